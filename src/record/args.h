@@ -1,6 +1,7 @@
 /* Writes arguments as the journal stores them. */
 #pragma once
 
+#include "base/macros.h"
 #include "journal/layout.h"
 
 #include <praxino/record.h>
@@ -10,12 +11,18 @@ enum {
     PX_ARG_WORD_LIMIT = (1 << 20) / 8 + 1
 };
 
+/* Most arguments are such, and fit in their head. */
+static inline bool px_is_small_integer(const px_record_arg *arg) {
+    return PX_LIKELY(arg->type == PX_RECORD_INT &&
+                     arg->value.integer == (int32_t)arg->value.integer);
+}
+
+/* For any argument but a small integer. */
 static inline size_t px_arg_bytes(const px_record_arg *arg) {
     switch (arg->type) {
     case PX_RECORD_INT:
-        return arg->value.integer == (int32_t)arg->value.integer ? 0 : sizeof(int64_t);
     case PX_RECORD_DOUBLE:
-        return sizeof(double);
+        return sizeof(int64_t);
     case PX_RECORD_STRING:
     case PX_RECORD_JSON:
     case PX_RECORD_INTS: {
@@ -30,7 +37,7 @@ static inline size_t px_arg_bytes(const px_record_arg *arg) {
 static inline size_t px_args_words(const px_record_arg *args, size_t count) {
     size_t words = count;
     for (size_t i = 0; i < count; i++) {
-        words += px_words_for(px_arg_bytes(&args[i]));
+        words += px_is_small_integer(&args[i]) ? 0 : px_words_for(px_arg_bytes(&args[i]));
     }
     return words;
 }
@@ -44,15 +51,15 @@ static inline uint64_t *px_put_bytes(uint64_t *out, const void *bytes, size_t si
 }
 
 static inline uint64_t *px_put_arg(uint64_t *out, const px_record_arg *arg) {
+    if (px_is_small_integer(arg)) {
+        *out = px_arg_head(PX_STORED_INT32, arg->key, (uint32_t)arg->value.integer);
+        return out + 1;
+    }
     size_t size = px_arg_bytes(arg);
     const void *bytes = arg->value.data;
     px_stored_type type;
     switch (arg->type) {
     case PX_RECORD_INT:
-        if (size == 0) {
-            *out = px_arg_head(PX_STORED_INT32, arg->key, (uint32_t)arg->value.integer);
-            return out + 1;
-        }
         type = PX_STORED_INT64;
         bytes = &arg->value;
         break;

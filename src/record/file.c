@@ -17,6 +17,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum {
+    BUSY_SIZE = 32 << 10,
+    LONGEST_STRIDE = 1 << 20,
+};
+
 px_journal_header *px_header;
 
 static struct {
@@ -154,6 +159,13 @@ uint64_t px_file_allowance(void) {
     }
     uint64_t used = __atomic_load_n(&file.settings->family->bytes_used, __ATOMIC_RELAXED);
     return file.settings->max_size - PX_MIN(used, file.settings->max_size);
+}
+
+uint64_t px_file_stride(void) {
+    const px_settings *settings = file.settings;
+    bool is_thrifty = settings->forked || settings->helper_of || settings->ring_size ||
+                      px_header->size < BUSY_SIZE || px_file_fullness() != PX_FULLNESS_BEGINNING;
+    return is_thrifty ? 0 : PX_MIN(px_file_allowance() / 1024, LONGEST_STRIDE);
 }
 
 px_fullness px_file_fullness(void) {

@@ -49,6 +49,11 @@ uint64_t px_file_size(void);
 /* What is left of the recording's maximum size, or of the ring's. */
 uint64_t px_file_allowance(void);
 
+/* The least to map or to seal at a time, since waking the service thread costs a writer as much as
+ * hundreds of events do. Zero where space matters more: near the maximum size, and in a process
+ * that records little or may leave by _exit(). */
+uint64_t px_file_stride(void);
+
 /* How far the recording has come. One that does not keep its latest stretch stays in the first. */
 px_fullness px_file_fullness(void);
 

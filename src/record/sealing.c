@@ -163,7 +163,7 @@ static void seal_first_now(px_tracker *tracker) {
 
 /* What is waiting cannot be reused, so it has to be a small part of the file. */
 static size_t most_waiting_bytes(void) {
-    return PX_MIN(px_file_size() / 8, MOST_WAITING_BYTES);
+    return PX_MIN(PX_MAX(px_file_size() / 8, 2 * px_file_stride()), MOST_WAITING_BYTES);
 }
 
 void px_sealing_catch_up(void) {

@@ -68,6 +68,7 @@ __attribute__((no_sanitize("thread"))) bool px_space_mend(const void *address) {
 static char *map_fresh(size_t least, uint64_t *offset, size_t *size, px_cutoff *cutoff) {
     /* A process that leaves by _exit() cannot give back what it has not used. */
     *size = PX_MIN(px_header->size / (px_reuse_has_begun() ? 16 : 4), LARGEST_WINDOW);
+    *size = PX_MAX(*size, px_file_stride());
     /* Near the maximum size, leave the other processes their share. */
     *size = PX_MIN(*size, px_file_allowance() / (px_reuse_has_begun() ? 16 : 4));
     least =
@@ -298,6 +299,7 @@ static bool is_short_of_space(void) {
                       : px_file_fullness() >= PX_FULLNESS_FULL
                           ? 0
                           : PX_MIN(px_header->size / 8, px_file_allowance() / 16);
+    wanted = PX_MAX(wanted, px_file_stride() / 2);
     return !ahead_refused && !slots.complete && ahead < PX_MIN(wanted, MOST_AHEAD);
 }
 

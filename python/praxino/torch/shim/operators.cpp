@@ -138,6 +138,14 @@ template <typename Event> const char *overload_name(const Event &event) {
     }
 }
 
+// Field by field: the compiler would copy a px_int() through the stack, in wide loads that stall.
+inline void set_integer(px_record_arg &arg, px_name key, uint64_t value) {
+    arg.key = key;
+    arg.type = PX_RECORD_INT;
+    arg.count = 0;
+    arg.value.integer = static_cast<int64_t>(value);
+}
+
 // Every recorded event passes through this function and end().
 template <bool detailed>
 std::unique_ptr<at::ObserverContext> begin(const at::RecordFunction &event) {
@@ -150,10 +158,11 @@ std::unique_ptr<at::ObserverContext> begin(const at::RecordFunction &event) {
     px_record_arg args[5];
     size_t count = 0;
     if (event.seqNr() >= 0) {
-        args[count++] = px_int(sequence_key, event.seqNr());
-        args[count++] = px_int(forward_thread_key, static_cast<int64_t>(event.forwardThreadId()));
-        if (event.forwardThreadId() == 0) {
-            args[count++] = px_int(thread_key, static_cast<int64_t>(event.threadId()));
+        set_integer(args[count++], sequence_key, event.seqNr());
+        set_integer(args[count++], forward_thread_key, event.forwardThreadId());
+        // Readers take a forward operator without it to be on PyTorch's first thread.
+        if (event.forwardThreadId() == 0 && event.threadId() != 1) {
+            set_integer(args[count++], thread_key, event.threadId());
         }
     }
     [[maybe_unused]] std::conditional_t<detailed, PackedInputs, char> packed;
