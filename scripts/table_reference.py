@@ -15,7 +15,7 @@ microseconds with three decimals, and an unknown value is null. The
 
 The common options choose part of a trace. Each table lists those that it takes.
 """
-COMMON = ("step", "within", "instance", "from", "to", "children", "name")
+COMMON = ("step", "phase", "within", "instance", "from", "to", "children", "name")
 
 Row = dict[str, str | None]
 

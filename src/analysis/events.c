@@ -122,10 +122,24 @@ static bool is_listed(const px_query *query, uint32_t event) {
            px_event_is_timed(query->trace, event) && px_selected(query, event);
 }
 
+static const void *derive_enclosing(const px_trace *trace, px_pool *pool, px_pool *scratch) {
+    return px_enclosing_spans(trace, px_events_by_track(trace, scratch), pool);
+}
+
+static void need_owners(const px_trace *trace) {
+    px_trace_tree(trace);
+}
+
+static void need_places(const px_trace *trace) {
+    px_trace_derived(trace, derive_enclosing);
+    px_trace_steps(trace);
+}
+
 static px_status list_events(const px_query *query, px_table *table, px_error *error) {
     (void)error;
     const px_trace *trace = query->trace;
     px_pool *scratch = query->scratch;
+    px_trace_prepare(trace, need_owners, need_places);
     listing list = {
         .trace = trace,
         .table = table,
@@ -133,7 +147,7 @@ static px_status list_events(const px_query *query, px_table *table, px_error *e
         .links = px_trace_links(trace),
         .tree = px_trace_tree(trace),
         .steps = px_trace_steps(trace),
-        .enclosing = px_enclosing_spans(trace, px_events_by_track(trace, scratch), scratch),
+        .enclosing = px_trace_derived(trace, derive_enclosing),
     };
     px_indices events = {0};
     for (uint32_t event = 0; event < trace->events.count; event++) {

@@ -6,7 +6,8 @@ const px_option px_detail_options[PX_DETAIL_OPTIONS] = {
     {"stacks", 0, NULL, "Record Python calls and nn.Module calls", NULL},
     {"modules", 0, NULL, "Record nn.Module calls alone, which costs far less", NULL},
     {"flops", 0, NULL, "Record the shapes that FLOP counts need", NULL},
-    {"light", 0, NULL, "Record only steps, annotations and collectives", NULL},
+    {"light", 0, NULL, "Record no operators: only steps, annotations, collectives and samples",
+     NULL},
 };
 
 void px_add_detail_options(px_options *options, const char *values[PX_DETAIL_OPTIONS]) {

@@ -61,8 +61,8 @@ static bool parse(px_record_request *asked, px_running_request *running, const p
         {"output", 'o', "DIR", "The folder for the trace (default: ./praxino-<time>)",
          &asked->output},
         {"max-size", 0, "SIZE",
-         "Stop recording at this size, such as 500M (default: the lesser of 2 GB and half the "
-         "free space)",
+         "Past this size, such as 500M, drop the detail of the run's middle (default: the lesser "
+         "of 2 GB and half the free space)",
          &max_size},
         {"minimal", 0, NULL, "Record only steps and samples, which is cheap enough to leave on",
          &minimal},

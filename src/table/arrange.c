@@ -5,41 +5,62 @@
 
 typedef struct sort_key {
     const px_table_column *column;
+    const px_strings *strings;
     int direction;
 } sort_key;
 
 typedef struct sort_order {
-    const px_table *table;
+    px_table *table;
     PX_VECTOR(sort_key) keys;
+    int64_t *ranks; /* By row, under the key at hand. */
 } sort_order;
 
-static int compare_values(const px_table *table, px_column_type type, px_value a, px_value b) {
-    if (px_column_is_real(type)) {
-        return PX_ORDER(a.real, b.real);
+/* Orders as the cell does, with nulls last. */
+static int64_t rank_of(const sort_key *key, uint32_t row) {
+    const px_table_column *column = key->column;
+    px_value value = column->values[row];
+    if (px_column_is_real(column->about.type)) {
+        value.real += 0.0; /* There is only one zero. */
+        value.integer ^= value.integer < 0 ? INT64_MAX : 0;
     }
-    if (type == PX_COLUMN_TEXT && a.integer != b.integer) {
-        return strverscmp(px_strings_text(&table->strings, (px_string)a.integer),
-                          px_strings_text(&table->strings, (px_string)b.integer)) < 0
-                   ? -1
-                   : 1;
-    }
-    return PX_ORDER(a.integer, b.integer);
+    int64_t rank = key->direction > 0 ? value.integer : ~value.integer;
+    return column->present[row] ? PX_MIN(rank, INT64_MAX - 1) : INT64_MAX;
 }
 
-static int compare_rows(const void *context, uint32_t a, uint32_t b) {
-    const sort_order *order = context;
-    PX_FOR_EACH (key, &order->keys) {
-        const px_table_column *column = key->column;
-        int result = column->present[b] - column->present[a];
-        if (!result && column->present[a]) {
-            result = key->direction * compare_values(order->table, column->about.type,
-                                                     column->values[a], column->values[b]);
-        }
-        if (result) {
-            return result;
-        }
+static int compare_texts(const void *context, uint32_t a, uint32_t b) {
+    const sort_key *key = context;
+    const px_table_column *column = key->column;
+    if (!column->present[a] || !column->present[b]) {
+        return column->present[b] - column->present[a];
     }
-    return 0;
+    px_string first = (px_string)column->values[a].integer,
+              second = (px_string)column->values[b].integer;
+    int order = first == second ? 0
+                                : strverscmp(px_strings_text(key->strings, first),
+                                             px_strings_text(key->strings, second));
+    return key->direction * PX_ORDER(order, 0);
+}
+
+/* By one key, and then each run of equal rows by the next. */
+static void sort_rows(const sort_order *order, const sort_key *key, uint32_t *rows, size_t count) {
+    if (count < 2 || key == order->keys.items + order->keys.count) {
+        return;
+    }
+    int64_t *ranks = order->ranks;
+    for (size_t i = 0; i < count; i++) {
+        ranks[rows[i]] = rank_of(key, rows[i]);
+    }
+    if (key->column->about.type == PX_COLUMN_TEXT) {
+        px_sort(&order->table->pool, rows, count, compare_texts, key);
+    } else {
+        px_sort_by_key(&order->table->pool, rows, count, ranks);
+    }
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && ranks[rows[end]] == ranks[rows[first]]) {
+            end++;
+        }
+        sort_rows(order, key + 1, rows + first, end - first);
+    }
 }
 
 static px_status unknown_column(px_table *table, const char *name, px_error *error) {
@@ -65,7 +86,12 @@ static px_status add_key(px_table *table, sort_order *order, char *name, px_erro
         px_column_type type = column->about.type;
         direction = type == PX_COLUMN_TEXT || type == PX_COLUMN_ID ? 1 : -1;
     }
-    PX_PUSH(&table->pool, &order->keys, (sort_key){column, direction});
+    PX_FOR_EACH (key, &order->keys) {
+        if (key->column == column) {
+            return PX_OK; /* It has no more ties to break. */
+        }
+    }
+    PX_PUSH(&table->pool, &order->keys, (sort_key){column, &table->strings, direction});
     return PX_OK;
 }
 
@@ -82,7 +108,9 @@ px_status px_table_sort(px_table *table, const char *order, px_error *error) {
     for (uint32_t row = 0; row < table->row_count; row++) {
         rows[row] = row;
     }
-    px_sort(&table->pool, rows, table->row_count, compare_rows, &by);
+    by.ranks = px_pool_resize(&table->pool, NULL, table->row_count, sizeof *by.ranks);
+    sort_rows(&by, by.keys.items, rows, table->row_count);
+    px_pool_release(&table->pool, by.ranks);
     px_table_keep(table, rows, table->row_count);
     px_pool_release(&table->pool, rows);
     return PX_OK;

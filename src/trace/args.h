@@ -71,6 +71,10 @@ bool px_arg_find(const px_trace *trace, uint32_t event, px_string key, px_arg *a
 bool px_arg_integer(const px_trace *trace, uint32_t event, px_string key, int64_t *value);
 bool px_arg_real(const px_trace *trace, uint32_t event, px_string key, double *value);
 
+/* Several in one pass. Returns a bit for each of the `count` keys whose number was found. */
+unsigned px_arg_integers(const px_trace *trace, uint32_t event, const px_string *keys, size_t count,
+                         int64_t *values);
+
 /* The id of a string's text, or of a list's JSON. PX_NONE if it is missing or an integer. */
 px_string px_arg_string(const px_trace *trace, uint32_t event, px_string key);
 

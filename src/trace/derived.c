@@ -1,7 +1,10 @@
 #include "trace/derived.h"
 
+#include "base/parallel.h"
+
 enum {
-    MAX_DERIVATIONS = 64
+    MAX_DERIVATIONS = 64,
+    EVENTS_WORTH_A_THREAD = 20000,
 };
 
 typedef struct result {
@@ -121,4 +124,23 @@ const void *px_trace_derived(const px_trace *trace, px_derivation *derive) {
         make(trace, own);
     }
     return own->value;
+}
+
+typedef struct preparation {
+    const px_trace *trace;
+    px_need *needs[2];
+} preparation;
+
+static px_status meet_need(void *context, size_t index, px_error *error) {
+    (void)error;
+    const preparation *work = context;
+    work->needs[index](work->trace);
+    return PX_OK;
+}
+
+void px_trace_prepare(const px_trace *trace, px_need *first, px_need *second) {
+    if (trace->threads > 1 && trace->events.count >= EVENTS_WORTH_A_THREAD) {
+        px_error ignored;
+        px_parallel(2, 2, meet_need, &(preparation){trace, {first, second}}, &ignored);
+    }
 }

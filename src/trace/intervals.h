@@ -44,8 +44,18 @@ size_t px_intervals_after(const px_intervals *set, int64_t time);
 int64_t px_intervals_within(const px_intervals *set, px_interval window);
 
 static inline bool px_intervals_hold(const px_intervals *set, int64_t time) {
-    size_t at = px_intervals_after(set, time);
+    size_t at = set->count ? px_intervals_after(set, time) : 0;
     return at < set->count && set->items[at].start <= time;
+}
+
+/* px_intervals_after() for times that mostly rise. `last` is the answer before, or 0. */
+static inline size_t px_intervals_next(const px_intervals *set, int64_t time, size_t last) {
+    for (size_t at = last; at <= set->count && at < last + 3; at++) {
+        if (at == set->count || set->items[at].end > time) {
+            return !at || set->items[at - 1].end <= time ? at : px_intervals_after(set, time);
+        }
+    }
+    return px_intervals_after(set, time);
 }
 
 /* Measures a set inside many windows, each in logarithmic time. It borrows the set. */

@@ -1,7 +1,7 @@
 #include "trace/layout.h"
 
 #include "base/json_text.h"
-#include "base/sort.h"
+#include "base/merge_sort.h"
 #include "trace/args.h"
 
 const char *const px_role_names[PX_ROLE_COUNT] = {
@@ -46,15 +46,16 @@ px_track_names *px_name_tracks(const px_trace *trace, px_pool *pool) {
     return names;
 }
 
-static int in_nesting_order(const void *context, uint32_t a, uint32_t b) {
+static inline bool goes_outside(const void *context, const void *first, const void *second) {
     const px_events *events = context;
+    uint32_t a = *(const uint32_t *)first, b = *(const uint32_t *)second;
     if (events->start[a] != events->start[b]) {
-        return PX_ORDER(events->start[a], events->start[b]);
+        return events->start[a] < events->start[b];
     }
     if (events->duration[a] != events->duration[b]) {
-        return PX_ORDER(events->duration[b], events->duration[a]);
+        return events->duration[a] > events->duration[b];
     }
-    return (events->phase[b] == 'X') - (events->phase[a] == 'X');
+    return events->phase[a] == 'X' && events->phase[b] != 'X';
 }
 
 px_indices *px_events_by_track(const px_trace *trace, px_pool *pool) {
@@ -66,7 +67,8 @@ px_indices *px_events_by_track(const px_trace *trace, px_pool *pool) {
         }
     }
     for (size_t track = 0; track < trace->tracks.count; track++) {
-        px_sort(pool, by_track[track].items, by_track[track].count, in_nesting_order, events);
+        px_merge_sort(pool, (char *)by_track[track].items, by_track[track].count, sizeof(uint32_t),
+                      goes_outside, events);
     }
     return by_track;
 }

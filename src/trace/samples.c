@@ -10,14 +10,29 @@ enum {
     MOST_ROWS = INT32_MAX
 };
 
+/* A traced stretch has an exact length, so only its part in `time` counts. `at` is a hint. */
+static px_weight weigh(const px_samples *samples, px_look look, const px_intervals *time,
+                       size_t *at) {
+    if (!samples->are_traced) {
+        *at = px_intervals_next(time, look.time, *at);
+        bool is_in = *at < time->count && time->items[*at].start <= look.time;
+        return (px_weight){is_in ? look.weight : 0, is_in};
+    }
+    int64_t start = look.time - look.weight / 2, ns = 0;
+    const px_interval stretch = {start, start + look.weight};
+    *at = px_intervals_next(time, start, *at);
+    for (size_t i = *at; i < time->count && time->items[i].start < stretch.end; i++) {
+        ns += px_overlap(time->items[i], stretch);
+    }
+    return (px_weight){ns, ns > 0};
+}
+
 const px_weight *px_weigh_looks(const px_samples *samples, const px_intervals *time,
                                 px_pool *pool) {
     px_weight *before = PX_NEW(pool, px_weight, samples->looks.count + 1);
-    for (size_t i = 0; i < samples->looks.count; i++) {
+    for (size_t i = 0, at = 0; i < samples->looks.count; i++) {
         before[i + 1] = before[i];
-        if (px_intervals_hold(time, samples->looks.items[i].time)) {
-            px_weight_add(&before[i + 1], (px_weight){samples->looks.items[i].weight, 1});
-        }
+        px_weight_add(&before[i + 1], weigh(samples, samples->looks.items[i], time, &at));
     }
     return before;
 }

@@ -88,6 +88,10 @@ static px_interval whole_run(const px_trace *trace, const px_links *links) {
     return extents[kind];
 }
 
+void px_need_steps(const px_trace *trace) {
+    px_trace_steps(trace);
+}
+
 uint32_t px_step_containing(const px_steps *steps, px_interval interval) {
     size_t low = 0;
     for (size_t high = steps->count; low < high;) {

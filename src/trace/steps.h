@@ -43,6 +43,9 @@ typedef struct px_steps {
  * raise. */
 const px_steps *px_trace_steps(const px_trace *trace);
 
+/* For px_trace_prepare(). */
+px_need px_need_steps;
+
 /* For those who build lists of steps, or of other stretches of time. */
 px_step px_stretch_of(const px_trace *trace, uint32_t event, px_phase phase);
 

@@ -116,6 +116,13 @@ size_t px_trace_size(const px_trace *trace);
  * derivation may use others. The result lives in `pool`; `scratch` is freed afterwards. Raises. */
 const void *px_trace_derived(const px_trace *trace, px_derivation *derive);
 
+/* Asks for derived structures that are about to be needed. */
+typedef void px_need(const px_trace *trace);
+
+/* Meets both needs side by side, if the trace is large and has threads to spare. What fails is left
+ * to fail again when it is asked for. */
+void px_trace_prepare(const px_trace *trace, px_need *first, px_need *second);
+
 /* Steps and phases are those of this trace, since a graph's calls did not run at its replay. */
 static inline const px_trace *px_as_recorded(const px_trace *trace) {
     return trace->folded ? trace->folded : trace;

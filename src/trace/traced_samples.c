@@ -1,5 +1,5 @@
-/* Traced Python calls in the form of samples: one look for each stretch in which nothing begins or
- * ends on a thread. */
+/* Traced Python calls in the form of samples: one look for each stretch in which a thread's stack
+ * and what it is doing stay the same. */
 #include "trace/samples.h"
 
 #include "base/sort.h"
@@ -21,14 +21,56 @@ typedef struct converter {
     px_samples *samples;
     PX_VECTOR(int64_t) bounds;
     PX_VECTOR(open_call) open;
+    uint32_t *latest_site; /* By a call's name, plus one. */
 } converter;
 
+/* A function is mostly called from where it was called last. */
 static uint32_t site_inside(const converter *self, uint32_t call) {
     const px_stacks *stacks = &self->samples->stacks;
-    px_string_entry name = self->trace->strings.entries.items[self->trace->events.name[call]];
-    uint32_t frame =
-        px_map_get(&stacks->frame_by_name, px_strings_find(&stacks->texts, name.text, name.size));
-    return px_map_get(&stacks->site_by_link, px_key_pair(px_site_of(stacks, call), frame));
+    px_string name = self->trace->events.name[call];
+    uint32_t caller = px_site_of(stacks, call), site = self->latest_site[name] - 1;
+    if (site == PX_NONE || stacks->sites.items[site].caller != caller) {
+        px_string_entry text = self->trace->strings.entries.items[name];
+        uint32_t frame = site != PX_NONE
+                             ? stacks->sites.items[site].frame
+                             : px_map_get(&stacks->frame_by_name,
+                                          px_strings_find(&stacks->texts, text.text, text.size));
+        site = px_map_get(&stacks->site_by_link, px_key_pair(caller, frame));
+        self->latest_site[name] = site + 1;
+    }
+    return site;
+}
+
+/* Inside an operator, these are only more of the same. */
+static bool is_routine(const px_trace *trace, uint32_t span) {
+    return trace->events.role[span] == PX_ROLE_LAUNCH
+               ? !px_event_has(trace, span, PX_TRAIT_BLOCKS)
+               : trace->events.role[span] == PX_ROLE_OPERATOR &&
+                     px_event_has(trace, span, PX_TRAIT_ATEN);
+}
+
+/* Returns whether the spans include calls. */
+static bool find_bounds(converter *self, const uint32_t *spans, size_t count) {
+    const px_trace *trace = self->trace;
+    bool has_calls = false;
+    int64_t in_operator_until = INT64_MIN;
+    self->bounds.count = 0;
+    PX_RESERVE(self->scratch, &self->bounds, 2 * count);
+    for (const uint32_t *span = spans; span < spans + count; span++) {
+        int64_t end = px_event_end(trace, *span);
+        if (end <= in_operator_until && is_routine(trace, *span)) {
+            continue;
+        }
+        if (trace->events.role[*span] == PX_ROLE_OPERATOR &&
+            trace->events.start[*span] >= in_operator_until) {
+            in_operator_until = end;
+        }
+        has_calls |= px_event_is(trace, *span, CALLS);
+        self->bounds.items[self->bounds.count++] = trace->events.start[*span];
+        self->bounds.items[self->bounds.count++] = end;
+    }
+    px_sort_values(self->scratch, self->bounds.items, has_calls ? self->bounds.count : 0);
+    return has_calls;
 }
 
 static void add_stretch(converter *self, uint32_t track, px_interval time) {
@@ -46,15 +88,13 @@ static void add_stretch(converter *self, uint32_t track, px_interval time) {
 
 static void add_track(converter *self, const uint32_t *spans, size_t count) {
     const px_trace *trace = self->trace;
-    bool has_calls = false;
-    self->bounds.count = self->open.count = 0;
-    for (size_t i = 0; i < count; i++) {
-        has_calls |= px_event_is(trace, spans[i], CALLS);
-        PX_PUSH(self->scratch, &self->bounds, trace->events.start[spans[i]]);
-        PX_PUSH(self->scratch, &self->bounds, px_event_end(trace, spans[i]));
+    if (!find_bounds(self, spans, count)) {
+        return;
     }
-    px_sort_values(self->scratch, self->bounds.items, self->bounds.count);
-    for (size_t i = 1, next = 0; has_calls && i < self->bounds.count; i++) {
+    self->open.count = 0;
+    PX_RESERVE(self->pool, &self->samples->looks, self->bounds.count);
+    PX_RESERVE(self->pool, &self->samples->rows, self->bounds.count);
+    for (size_t i = 1, next = 0; i < self->bounds.count; i++) {
         px_interval time = {self->bounds.items[i - 1], self->bounds.items[i]};
         for (; next < count && trace->events.start[spans[next]] <= time.start; next++) {
             if (px_event_is(trace, spans[next], CALLS)) {
@@ -76,7 +116,8 @@ static const void *derive_samples(const px_trace *trace, px_pool *pool, px_pool 
     px_samples *samples = PX_NEW(pool, px_samples, 1);
     *samples = (px_samples){
         .stacks = *px_trace_stacks(trace), .time = {INT64_MAX, INT64_MIN}, .are_traced = true};
-    converter self = {trace, pool, scratch, .samples = samples};
+    converter self = {trace, pool, scratch, .samples = samples,
+                      .latest_site = PX_NEW(scratch, uint32_t, trace->strings.entries.count)};
     px_indices spans = px_nesting_order(trace, SPANS, scratch);
     const uint32_t *tracks = trace->events.track;
     for (size_t first = 0, end = 0; first < spans.count; first = end) {
@@ -94,4 +135,8 @@ const px_samples *px_trace_samples_or_calls(const px_trace *trace) {
     }
     const px_samples *samples = px_trace_derived(trace, derive_samples);
     return samples->rows.count ? samples : NULL;
+}
+
+void px_need_samples(const px_trace *trace) {
+    px_trace_samples_or_calls(trace);
 }

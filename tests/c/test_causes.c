@@ -99,6 +99,8 @@ TEST(a_traced_call_counts_only_for_its_part_of_the_chosen_time) {
                 "train.py(1): feed,10,null");
     assert_rows(TABLE(trace, "causes", "gpu-idle"), "place,per_step_us", "train.py(2): log,10",
                 "train.py(1): feed,2");
+    assert_rows(TABLE(trace, "samples"), "stack,total_us,gpu_idle_us", "train.py(2): log,90,10",
+                "train.py(1): feed,10,2");
 }
 
 static void recurses(int index) {

@@ -101,7 +101,10 @@ def test_both_profilers_work_in_either_order_on_the_oldest_pytorch(run_checks, r
     assert result.returncode == 0 and list(verdicts(result.stdout).values()) == ["ok"] * 4
 
 
-@pytest.mark.skipif(not os.environ.get("PRAXINO_ALL_GPU_CHECKS"), reason="slow: see docs/gpu.md")
+@pytest.mark.skipif(
+    not os.environ.get("PRAXINO_ALL_GPU_CHECKS"),
+    reason="takes minutes; see docs/reference/cupti.md",
+)
 def test_every_check_runs_as_far_as_it_can(praxino):
     result = praxino("doctor", "--gpu", "--python", sys.executable, env=preloaded(), status=None)
     found = verdicts(result.stdout)

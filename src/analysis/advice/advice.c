@@ -176,9 +176,15 @@ static void find_device_work(px_review *review) {
     review->launches = find_feeding_threads(review, launched);
 }
 
+static void need_events(const px_trace *trace) {
+    px_trace_tree(trace);
+    px_trace_step_parts(trace);
+}
+
 static px_status give_advice(const px_query *query, px_table *table, px_error *error) {
     (void)error;
     const px_trace *trace = query->trace;
+    px_trace_prepare(trace, need_events, px_need_samples);
     px_review review = {.trace = trace,
                         .query = query,
                         .scratch = query->scratch,

@@ -160,8 +160,11 @@ const px_step_load *px_step_loads(const px_review *review) {
         loads[step].length = time.end - time.start - parts[step].ns[PX_PART_BACKLOG] -
                              steps->items[step].interrupted;
     }
+    uint32_t step = PX_NONE;
     PX_FOR_EACH (look, &review->sampled->looks) {
-        uint32_t step = px_step_of_look(review, look);
+        if (step == PX_NONE || look->look.time >= steps->items[step].host.end) {
+            step = px_step_of_look(review, look);
+        }
         if (step != PX_NONE) {
             bool is_held_up =
                 look->reason == PX_REASON_DESCHEDULED || px_is_page_fault(review, look);

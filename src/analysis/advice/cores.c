@@ -156,6 +156,9 @@ static bool review_usage(px_review *review, const px_look_set *queued, const usa
 }
 
 void px_rule_cores(px_review *review) {
+    if (!review->sampled->queued) {
+        return;
+    }
     px_look_set open = px_looks_in(review, &review->idle, ~0U), queued = {0};
     PX_FOR_EACH (look, &open.looks) {
         if ((*look)->reason == PX_REASON_DESCHEDULED) {

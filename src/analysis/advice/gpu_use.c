@@ -131,9 +131,9 @@ void px_rule_mixed_precision(px_review *review) {
 
 void px_rule_memory(px_review *review) {
     const px_trace *trace = review->trace;
-    px_string type_key = px_trace_find(trace, "Device Type");
-    px_string id_key = px_trace_find(trace, "Device Id");
-    px_string total_key = px_trace_find(trace, "Total Allocated");
+    const px_string keys[] = {px_trace_find(trace, "Device Type"),
+                              px_trace_find(trace, "Device Id"),
+                              px_trace_find(trace, "Total Allocated")};
     px_indices records = px_selected_events(review->query, PX_ROLE_BIT(PX_ROLE_MEMORY));
     struct {
         double percent;
@@ -141,11 +141,11 @@ void px_rule_memory(px_review *review) {
         uint32_t record;
     } peak = {.percent = FULL_PERCENT, .record = PX_NONE};
     PX_FOR_EACH (record, &records) {
-        int64_t type, id, bytes;
-        if (!px_arg_integer(trace, *record, type_key, &type) ||
-            (type != DEVICE_TYPE_CUDA && type != DEVICE_TYPE_HIP) ||
-            !px_arg_integer(trace, *record, id_key, &id) ||
-            !px_arg_integer(trace, *record, total_key, &bytes)) {
+        int64_t values[PX_COUNT_OF(keys)] = {0};
+        unsigned found = px_arg_integers(trace, *record, keys, PX_COUNT_OF(keys), values);
+        int64_t type = values[0], id = values[1], bytes = values[2];
+        if (found != (1U << PX_COUNT_OF(keys)) - 1 ||
+            (type != DEVICE_TYPE_CUDA && type != DEVICE_TYPE_HIP)) {
             continue;
         }
         int64_t size = px_trace_device(trace, id)->memory_bytes;

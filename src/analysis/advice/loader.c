@@ -123,12 +123,12 @@ static const char *cure_for_workers(const px_review *review, const px_intervals 
 
 /* No range covers the start of a loader's workers, and a light recording has no ranges at all. */
 static px_look_set unmarked_waits(const px_review *review, int64_t *restarting) {
-    px_look_set all = px_looks_in(review, &review->idle, ~0U), set = {0};
-    PX_FOR_EACH (look, &all.looks) {
-        bool restarts = px_look_has(review, *look, PX_TRAIT_STARTS_WORKERS);
-        if (restarts || px_look_has(review, *look, PX_TRAIT_AWAITS_BATCH)) {
+    px_look_set starts = px_looks_with(review, &review->idle, PX_TRAIT_STARTS_WORKERS);
+    px_look_set waits = px_looks_with(review, &review->idle, PX_TRAIT_AWAITS_BATCH), set = starts;
+    *restarting += starts.ns;
+    PX_FOR_EACH (look, &waits.looks) {
+        if (!px_look_has(review, *look, PX_TRAIT_STARTS_WORKERS)) {
             px_add_to_set(review, &set, *look);
-            *restarting += restarts ? (*look)->look.weight : 0;
         }
     }
     return set;

@@ -19,15 +19,18 @@ static int by_time(const void *a, const void *b) {
 /* Cut where the devices start and stop, so that each is idle time or is not. */
 static px_explained_looks traced_looks(const px_review *review, const px_samples *calls) {
     px_intervals rest = px_intervals_subtract(review->scratch, &review->time, &review->idle);
-    px_explained_looks looks =
-        px_explain_looks(review->trace, calls, &review->idle, false, review->scratch);
-    px_explained_looks more =
-        rest.count ? px_explain_looks(review->trace, calls, &rest, false, review->scratch)
-                   : (px_explained_looks){0};
-    PX_FOR_EACH (look, &more) {
-        PX_PUSH(review->scratch, &looks, *look);
+    px_intervals pieces = {0};
+    const px_interval *idle = review->idle.items, *busy = rest.items;
+    for (size_t i = 0, j = 0; i < review->idle.count || j < rest.count;) {
+        bool is_idle = j == rest.count || (i < review->idle.count && idle[i].start < busy[j].start);
+        PX_PUSH(review->scratch, &pieces, is_idle ? idle[i++] : busy[j++]);
     }
-    return looks;
+    return px_explain_looks(review->trace, calls, &pieces, false, review->scratch);
+}
+
+static void tally(px_sampled *self, const px_explained_look *look) {
+    self->queued += look->reason == PX_REASON_DESCHEDULED ? look->look.weight : 0;
+    self->reasons |= PX_REASON_BIT(look->with_core);
 }
 
 const px_sampled *px_sample_review(const px_review *review) {
@@ -58,7 +61,7 @@ const px_sampled *px_sample_review(const px_review *review) {
     double scale = self->samples->are_traced ? fmin(length / sampled, 1) : length / sampled;
     PX_FOR_EACH (look, &self->looks) {
         look->look.weight = (int64_t)((double)look->look.weight * scale);
-        self->queued += look->reason == PX_REASON_DESCHEDULED ? look->look.weight : 0;
+        tally(self, look);
     }
     self->period = (int64_t)(length / (double)self->looks.count);
     return self;
@@ -74,7 +77,7 @@ const px_sampled *px_sample_more(const px_review *review, const px_explained_loo
     }
     PX_FOR_EACH (look, more) {
         PX_PUSH(review->scratch, &self->looks, *look);
-        self->queued += look->reason == PX_REASON_DESCHEDULED ? look->look.weight : 0;
+        tally(self, look);
     }
     qsort(self->looks.items, self->looks.count, sizeof *self->looks.items, by_time);
     return self;
@@ -92,12 +95,38 @@ void px_join_sets(const px_review *review, px_look_set *set, const px_look_set *
 }
 
 px_look_set px_looks_in(const px_review *review, const px_intervals *time, unsigned reasons) {
+    const px_explained_looks *looks = &review->sampled->looks;
     px_look_set set = {0};
-    PX_FOR_EACH (look, &review->sampled->looks) {
-        if (PX_REASON_BIT(look->with_core) & reasons && px_intervals_hold(time, look->look.time)) {
+    if (!time->count || !(review->sampled->reasons & reasons)) {
+        return set;
+    }
+    const px_interval *piece = time->items;
+    for (size_t at = px_look_from(review, piece->start);
+         at < looks->count && looks->items[at].look.time < PX_LAST(time).end; at++) {
+        const px_explained_look *look = &looks->items[at];
+        while (piece->end <= look->look.time) {
+            piece++;
+        }
+        if (piece->start <= look->look.time && PX_REASON_BIT(look->with_core) & reasons) {
             px_add_to_set(review, &set, look);
         }
     }
+    return set;
+}
+
+px_look_set px_looks_with(const px_review *review, const px_intervals *time, px_trait trait) {
+    const px_sampled *sampled = review->sampled;
+    bool is_known = false;
+    for (size_t site = 0; sampled->samples && site < sampled->samples->stacks.sites.count; site++) {
+        is_known |= px_meaning_has(sampled->facts[site].meaning, trait);
+    }
+    px_look_set all = px_looks_in(review, time, is_known ? ~0U : 0), set = {0};
+    PX_FOR_EACH (look, &all.looks) {
+        if (px_look_has(review, *look, trait)) {
+            px_add_to_set(review, &set, *look);
+        }
+    }
+    px_pool_release(review->scratch, all.looks.items);
     return set;
 }
 

@@ -10,8 +10,9 @@ typedef struct px_sampled {
     const px_site_facts *facts; /* By site. */
     /* By time. Their weights are scaled to add up to the time under review. */
     px_explained_looks looks;
-    int64_t period; /* The mean weight. */
-    int64_t queued; /* The weight of those that had no core. */
+    int64_t period;   /* The mean weight. */
+    int64_t queued;   /* The weight of those that had no core. */
+    unsigned reasons; /* The bits of those that they would have with a core. */
 } px_sampled;
 
 /* Zeroed, it is empty. */
@@ -40,6 +41,9 @@ void px_join_sets(const px_review *review, px_look_set *set, const px_look_set *
 /* The looks in `time` that would have one of `reasons` if the thread had a core. A stopwatch counts
  * the wait for one too, and so a busy machine hides no cause. */
 px_look_set px_looks_in(const px_review *review, const px_intervals *time, unsigned reasons);
+
+/* Those in `time` with a frame that has the trait. */
+px_look_set px_looks_with(const px_review *review, const px_intervals *time, px_trait trait);
 
 typedef uint64_t px_look_key(const px_review *review, const px_explained_look *look);
 px_look_key px_key_of_line, px_key_of_reason, px_key_of_thread;

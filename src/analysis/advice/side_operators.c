@@ -8,12 +8,7 @@ enum {
 };
 
 void px_rule_anomaly_detection(px_review *review) {
-    px_look_set all = px_looks_in(review, &review->idle, ~0U), set = {0};
-    PX_FOR_EACH (look, &all.looks) {
-        if (px_look_has(review, *look, PX_TRAIT_DETECTS_ANOMALIES)) {
-            px_add_to_set(review, &set, *look);
-        }
-    }
+    px_look_set set = px_looks_with(review, &review->idle, PX_TRAIT_DETECTS_ANOMALIES);
     if (px_is_worth_advice(review, &set, LEAST_ANOMALY_PERCENT)) {
         px_advise_on_set(
             review,
@@ -35,6 +30,10 @@ static uint64_t key_of_branch(const px_review *review, const px_explained_look *
 }
 
 void px_rule_side_operators(px_review *review) {
+    /* With a GPU the host's time in an operator is that of a launch, which other rules judge. */
+    if (review->device_work.count) {
+        return;
+    }
     px_look_set all = px_looks_in(review, &review->idle, PX_REASONS_RUNNING), side = {0};
     PX_FOR_EACH (look, &all.looks) {
         if (px_is_side_work(review, *look) && key_of_branch(review, *look) != PX_NONE &&
@@ -42,8 +41,7 @@ void px_rule_side_operators(px_review *review) {
             px_add_to_set(review, &side, *look);
         }
     }
-    /* With a GPU the host's time in an operator is that of a launch, which other rules judge. */
-    if (review->device_work.count || !px_exceeds(review, side.ns, LEAST_PERCENT)) {
+    if (!px_exceeds(review, side.ns, LEAST_PERCENT)) {
         return;
     }
     const px_backward *backward = px_trace_backward(review->trace);

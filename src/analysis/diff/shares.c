@@ -152,8 +152,8 @@ static bool give_to_lines(divider *self, const px_samples *samples) {
     PX_FOR_EACH (look, &looks) {
         look->reason = look->with_core;
     }
-    px_cause_totals totals =
-        px_sum_causes(self->trace, &looks, (double)px_intervals_length(&self->left), self->pool);
+    px_cause_totals totals = px_sum_causes(px_sum_calls(self->trace, &looks, self->pool),
+                                           (double)px_intervals_length(&self->left), self->pool);
     PX_FOR_EACH (total, &totals) {
         if (total->place != PX_NONE) {
             px_line_total line = line_of(self, samples, total);

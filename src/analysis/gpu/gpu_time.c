@@ -6,8 +6,8 @@
 static const px_column columns[] = {
     PX_DEVICE_COLUMN,
     {"span_us", PX_COLUMN_TIME,
-     .help = "From the first activity's start to the last one's end, less any other phases than "
-             "--phase"},
+     .help = "From the first activity's start to the last one's end; with --phase, without the "
+             "time of other phases"},
     {"compute_us", PX_COLUMN_TIME, .help = "Time with a compute kernel running, on any stream"},
     {"comm_us", PX_COLUMN_TIME, .help = "Time with a communication kernel running"},
     {"exposed_comm_us", PX_COLUMN_TIME, .help = "Communication that no compute kernel hides"},

@@ -121,9 +121,9 @@ static int64_t attach_lines(const px_query *query, const bool *averaged, int64_t
         }
     }
     px_intervals_unite(query->scratch, &time);
-    px_explained_looks looks = px_explain_looks(trace, samples, &time, true, query->scratch);
-    px_cause_totals totals = px_sum_causes(
-        trace, &looks, (double)px_intervals_length(&time) / (double)count, query->scratch);
+    px_cause_totals totals =
+        px_sum_causes(px_sum_calls_in(trace, samples, &time, true, query->scratch),
+                      (double)px_intervals_length(&time) / (double)count, query->scratch);
     int64_t added = 0;
     PX_FOR_EACH (total, &totals) {
         if (total->place != PX_NONE && total->ns > (double)least &&

@@ -28,7 +28,7 @@ size_t px_attach_lateness(const px_query *query, px_table *table) {
         list.summary.collectives.items[i].row = counts ? 0 : PX_NONE;
     }
     size_t row = px_summary_attach(table, &list.summary);
-    int64_t steps = px_attach_costs(query, table, row);
+    int64_t steps = list.summary.collectives.count ? px_attach_costs(query, table, row) : 0;
     px_table_set(table, row, px_table_add_column(table, &steps_column), px_integer(steps));
     return row;
 }

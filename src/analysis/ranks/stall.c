@@ -153,7 +153,8 @@ static void describe(search *self) {
     px_interval time = {stall->start + (stall->end - stall->start) / 2, stall->end};
     const px_samples *samples = px_trace_samples_or_calls(self->trace);
     px_explained_looks looks = samples ? looks_in(self, samples, time) : (px_explained_looks){0};
-    px_cause_totals totals = px_sum_causes(self->trace, &looks, 1, self->pool);
+    px_cause_totals totals =
+        px_sum_causes(px_sum_calls(self->trace, &looks, self->pool), 1, self->pool);
     const px_cause_total *most = NULL;
     PX_FOR_EACH (total, &totals) {
         most = !most || total->ns > most->ns ? total : most;
@@ -219,7 +220,8 @@ static px_stall find_stall(const px_query *query, const px_listing *list) {
     if (!list->summary.collectives.count && samples && samples->rows.count) {
         find_sampled_wait(&self, samples);
     }
-    if (self.stall.end - self.stall.start >= LEAST_WAIT_NS) {
+    bool is_of_job = trace->rank >= 0 || list->summary.collectives.count || samples;
+    if (is_of_job && self.stall.end - self.stall.start >= LEAST_WAIT_NS) {
         describe(&self);
     }
     return self.stall;

@@ -76,6 +76,7 @@ static void keep_other_time(const px_query *query, px_step_time *time) {
 static px_status list_causes(const px_query *query, px_table *table, px_error *error) {
     (void)error;
     const px_trace *trace = query->trace;
+    px_trace_prepare(trace, px_need_samples, px_need_steps);
     const px_samples *samples = px_trace_samples_or_calls(trace);
     if (!samples) {
         return PX_OK;
@@ -91,9 +92,8 @@ static px_status list_causes(const px_query *query, px_table *table, px_error *e
     if (px_request_flag(query->request, "other")) {
         keep_other_time(query, &time);
     }
-    px_explained_looks looks =
-        px_explain_looks(trace, samples, &time.host, query->selection->children, query->scratch);
-    px_cause_totals calls = px_sum_calls(trace, &looks, query->scratch);
+    px_cause_totals calls =
+        px_sum_calls_in(trace, samples, &time.host, query->selection->children, query->scratch);
     PX_FOR_EACH (call, &calls) {
         PX_ROW(
             table, px_text(px_reason_name(call->reason)),

@@ -1,31 +1,51 @@
 #include "analysis/samples/causes.h"
 
-px_cause_totals px_sum_calls(const px_trace *trace, const px_explained_looks *looks,
-                             px_pool *pool) {
-    px_cause_totals calls = {0};
-    px_map by_place = {0}, by_call = {0};
+typedef struct summing {
+    const px_trace *trace;
+    px_pool *pool;
+    px_cause_totals calls;
+    px_map by_place, by_call;
+} summing;
+
+static void add_looks(void *context, const px_explained_looks *looks) {
+    summing *self = context;
+    px_cause_totals *calls = &self->calls;
     PX_FOR_EACH (look, looks) {
-        uint32_t place = px_map_add(pool, &by_place, px_key_pair(look->reason, look->place),
-                                    (uint32_t)by_place.count);
+        uint32_t place =
+            px_map_add(self->pool, &self->by_place, px_key_pair(look->reason, look->place),
+                       (uint32_t)self->by_place.count);
         /* Frames count up from 0, and operators' names down from the top. */
         uint32_t callee = look->call != PX_NONE || look->operator_event == PX_NONE
                               ? look->call
-                              : ~trace->events.name[look->operator_event] - 1;
-        PX_RESERVE(pool, &calls, 1);
-        uint32_t at = px_map_add(pool, &by_call, px_key_pair(place, callee), (uint32_t)calls.count);
-        if (at == calls.count) {
-            calls.items[calls.count++] =
+                              : ~self->trace->events.name[look->operator_event] - 1;
+        PX_RESERVE(self->pool, calls, 1);
+        uint32_t at = px_map_add(self->pool, &self->by_call, px_key_pair(place, callee),
+                                 (uint32_t)calls->count);
+        if (at == calls->count) {
+            calls->items[calls->count++] =
                 (px_cause_total){look->reason, look->place, .typical = *look};
         }
-        calls.items[at].ns += (double)look->look.weight;
-        calls.items[at].looks++;
+        calls->items[at].ns += (double)look->look.weight;
+        calls->items[at].looks++;
     }
-    return calls;
 }
 
-px_cause_totals px_sum_causes(const px_trace *trace, const px_explained_looks *looks,
-                              double total_ns, px_pool *pool) {
-    px_cause_totals calls = px_sum_calls(trace, looks, pool), totals = {0};
+px_cause_totals px_sum_calls(const px_trace *trace, const px_explained_looks *looks,
+                             px_pool *pool) {
+    summing self = {trace, .pool = pool};
+    add_looks(&self, looks);
+    return self.calls;
+}
+
+px_cause_totals px_sum_calls_in(const px_trace *trace, const px_samples *samples,
+                                const px_intervals *time, bool into_workers, px_pool *pool) {
+    summing self = {trace, .pool = pool};
+    px_explain_in_batches(trace, samples, time, into_workers, pool, add_looks, &self);
+    return self.calls;
+}
+
+px_cause_totals px_sum_causes(px_cause_totals calls, double total_ns, px_pool *pool) {
+    px_cause_totals totals = {0};
     double *most = PX_NEW(pool, double, calls.count), sampled_ns = 0;
     px_map by_place = {0};
     PX_FOR_EACH (call, &calls) {

@@ -16,9 +16,12 @@ typedef PX_VECTOR(px_cause_total) px_cause_totals;
 /* Sums the looks by reason, place and call, and leaves them unscaled. May raise. */
 px_cause_totals px_sum_calls(const px_trace *trace, const px_explained_looks *looks, px_pool *pool);
 
-/* Sums the looks by reason and place, and scales them to `total_ns`. May raise. */
-px_cause_totals px_sum_causes(const px_trace *trace, const px_explained_looks *looks,
-                              double total_ns, px_pool *pool);
+/* The same for the looks of px_explain_looks(), without keeping them. May raise. */
+px_cause_totals px_sum_calls_in(const px_trace *trace, const px_samples *samples,
+                                const px_intervals *time, bool into_workers, px_pool *pool);
+
+/* Sums those sums by reason and place, and scales them to `total_ns`. May raise. */
+px_cause_totals px_sum_causes(px_cause_totals calls, double total_ns, px_pool *pool);
 
 /* The steps that means are taken over, or what the selection leaves of all steps. A trace of
  * samples alone is one step. */

@@ -7,10 +7,16 @@
 #include "trace/steps.h"
 #include "trace/threads.h"
 
+enum {
+    BATCH = 4096
+};
+
 /* What one thread did, by its samples and by its events. */
 typedef struct thread_log {
     px_indices rows;
-    px_indices operators; /* The outermost, by start. */
+    px_indices operators;      /* The outermost, by start. */
+    px_intervals in_operators; /* Their times, which may touch. */
+    size_t last_operator;      /* Where the last search for one ended. */
     px_intervals compiling, in_collective, awaiting_device, loading;
     px_intervals in_step; /* Where the steps are a model's calls, its own. */
     bool has_events;
@@ -28,6 +34,8 @@ typedef struct explainer {
     px_intervals awaited_loading, crowded;
     const px_intervals *gaps;
     px_explained_looks looks;
+    px_look_taker *take; /* NULL if the looks are kept. */
+    void *taker;
 } explainer;
 
 const char *px_reason_name(px_reason reason) {
@@ -77,9 +85,9 @@ static void log_event(explainer *self, uint32_t event) {
         px_intervals_add_event(self->pool, set, trace, event);
     }
     if (trace->events.role[event] == PX_ROLE_OPERATOR &&
-        (!log->operators.count ||
-         px_event_end(trace, PX_LAST(&log->operators)) <= trace->events.start[event])) {
+        (!log->operators.count || PX_LAST(&log->in_operators).end <= trace->events.start[event])) {
         PX_PUSH(self->pool, &log->operators, event);
+        PX_PUSH(self->pool, &log->in_operators, px_event_interval(trace, event));
     }
 }
 
@@ -155,18 +163,11 @@ static void choose_threads(explainer *self) {
 }
 
 static uint32_t operator_at(const explainer *self, uint32_t track, int64_t time) {
-    const px_indices *operators = &self->logs[track].operators;
-    size_t low = 0, high = operators->count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (px_event_end(self->trace, operators->items[middle]) > time) {
-            high = middle;
-        } else {
-            low = middle + 1;
-        }
-    }
-    bool is_in = low < operators->count && self->trace->events.start[operators->items[low]] <= time;
-    return is_in ? operators->items[low] : PX_NONE;
+    thread_log *log = &self->logs[track];
+    size_t at = log->last_operator =
+        px_intervals_next(&log->in_operators, time, log->last_operator);
+    bool is_in = at < log->operators.count && log->in_operators.items[at].start <= time;
+    return is_in ? log->operators.items[at] : PX_NONE;
 }
 
 static const px_sample_row *row_at(const explainer *self, uint32_t track, int64_t time) {
@@ -362,40 +363,64 @@ static void add_look(explainer *self, const px_sample_row *row, px_look look, bo
     if (!into_workers || found.reason != PX_REASON_LOADER || !share_among_workers(self, look)) {
         PX_PUSH(self->pool, &self->looks, found);
     }
+    if (self->take && self->looks.count >= BATCH) {
+        self->take(self->taker, &self->looks);
+        self->looks.count = 0;
+    }
 }
 
 /* A traced stretch has an exact length, so each of its parts in `time` becomes a look. */
-static void add_stretch(explainer *self, const px_sample_row *row, const px_intervals *time,
-                        bool into_workers) {
-    const px_interval whole = {row->start, row->start + row->duration};
-    for (size_t at = px_intervals_after(time, whole.start);
-         at < time->count && time->items[at].start < whole.end; at++) {
-        int64_t length = px_overlap(time->items[at], whole);
-        add_look(self, row,
-                 (px_look){PX_MAX(time->items[at].start, whole.start) + length / 2, length},
-                 into_workers);
+static void add_stretches(explainer *self, const px_indices *rows, const px_intervals *time,
+                          bool into_workers) {
+    size_t first = 0;
+    PX_FOR_EACH (index, rows) {
+        const px_sample_row *row = &self->samples->rows.items[*index];
+        const px_interval whole = {row->start, row->start + row->duration};
+        first = px_intervals_next(time, whole.start, first);
+        for (size_t at = first; at < time->count && time->items[at].start < whole.end; at++) {
+            int64_t length = px_overlap(time->items[at], whole);
+            add_look(self, row,
+                     (px_look){PX_MAX(time->items[at].start, whole.start) + length / 2, length},
+                     into_workers);
+        }
     }
+}
+
+static void add_samples(explainer *self, const px_indices *rows, const px_intervals *time,
+                        bool into_workers) {
+    PX_FOR_EACH (index, rows) {
+        const px_sample_row *row = &self->samples->rows.items[*index];
+        const px_look *looks = self->samples->looks.items + row->first_look;
+        for (const px_look *look = looks; look < looks + row->look_count; look++) {
+            if (px_intervals_hold(time, look->time)) {
+                add_look(self, row, *look, into_workers);
+            }
+        }
+    }
+}
+
+static px_explained_looks explain_loops(explainer self, const px_intervals *time,
+                                        bool into_workers) {
+    PX_FOR_EACH (track, &self.loops) {
+        (self.samples->are_traced ? add_stretches : add_samples)(&self, &self.logs[*track].rows,
+                                                                 time, into_workers);
+    }
+    return self.looks;
 }
 
 px_explained_looks px_explain_looks(const px_trace *trace, const px_samples *samples,
                                     const px_intervals *time, bool into_workers, px_pool *pool) {
+    return explain_loops(explainer_of(trace, samples, pool), time, into_workers);
+}
+
+void px_explain_in_batches(const px_trace *trace, const px_samples *samples,
+                           const px_intervals *time, bool into_workers, px_pool *pool,
+                           px_look_taker *take, void *context) {
     explainer self = explainer_of(trace, samples, pool);
-    PX_FOR_EACH (track, &self.loops) {
-        PX_FOR_EACH (index, &self.logs[*track].rows) {
-            const px_sample_row *row = &samples->rows.items[*index];
-            if (samples->are_traced) {
-                add_stretch(&self, row, time, into_workers);
-                continue;
-            }
-            const px_look *looks = samples->looks.items + row->first_look;
-            for (const px_look *look = looks; look < looks + row->look_count; look++) {
-                if (px_intervals_hold(time, look->time)) {
-                    add_look(&self, row, *look, into_workers);
-                }
-            }
-        }
-    }
-    return self.looks;
+    self.take = take;
+    self.taker = context;
+    px_explained_looks last = explain_loops(self, time, into_workers);
+    take(context, &last);
 }
 
 px_explained_looks px_explain_other_threads(const px_trace *trace, const px_samples *samples,

@@ -46,9 +46,16 @@ typedef struct px_explained_look {
 typedef PX_VECTOR(px_explained_look) px_explained_looks;
 
 /* The looks in `time`, by thread and then by time. With `into_workers`, a look at which the thread
- * waited for a batch is shared among the helper processes that were at work then. */
+ * waited for a batch is shared among the helper processes that were at work then. The intervals of
+ * `time` may touch, and traced calls are cut where they do. */
 px_explained_looks px_explain_looks(const px_trace *trace, const px_samples *samples,
                                     const px_intervals *time, bool into_workers, px_pool *pool);
+
+/* The same, handed over a few thousand at a time, for those who only sum them. */
+typedef void px_look_taker(void *context, const px_explained_looks *looks);
+void px_explain_in_batches(const px_trace *trace, const px_samples *samples,
+                           const px_intervals *time, bool into_workers, px_pool *pool,
+                           px_look_taker *take, void *context);
 
 /* The looks in `time` of all other threads and helper processes, at which they were in the user's
  * own code and did not wait on a lock. */

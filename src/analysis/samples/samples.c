@@ -27,6 +27,7 @@ typedef struct total {
 static px_status list_samples(const px_query *query, px_table *table, px_error *error) {
     (void)error;
     const px_trace *trace = query->trace;
+    px_trace_prepare(trace, px_need_samples, px_need_steps);
     const px_samples *samples = px_trace_samples_or_calls(trace);
     if (!samples) {
         return PX_OK;

@@ -21,28 +21,30 @@ typedef struct log_key {
     int64_t helper; /* The helper's pid, as a string id; -1 for the worker itself. */
 } log_key;
 
-typedef struct record_keys {
-    px_string bytes, address, allocated, reserved, type, id;
-} record_keys;
+enum {
+    BYTES,
+    ADDRESS,
+    ALLOCATED,
+    RESERVED,
+    TYPE,
+    ID,
+    FIELD_COUNT
+};
 
-static px_memory_record decode(const px_trace *trace, const record_keys *keys, uint32_t event) {
-    px_memory_record record = {.event = event, .allocated = -1, .reserved = -1};
-    px_arg_integer(trace, event, keys->bytes, &record.bytes);
-    px_arg_integer(trace, event, keys->allocated, &record.allocated);
-    px_arg_integer(trace, event, keys->reserved, &record.reserved);
-    record.has_address = px_arg_integer(trace, event, keys->address, &record.address);
-    return record;
-}
-
-static log_key key_of(const px_trace *trace, const record_keys *keys, uint32_t event) {
+static px_memory_record decode(const px_trace *trace, const px_string *keys, uint32_t event,
+                               log_key *log) {
+    int64_t fields[FIELD_COUNT] = {[ALLOCATED] = -1, [RESERVED] = -1, [TYPE] = DEVICE_CPU};
+    unsigned found = px_arg_integers(trace, event, keys, FIELD_COUNT, fields);
     const px_track *track = &trace->tracks.items[trace->events.track[event]];
-    log_key key = {DEVICE_CPU, 0, track->helper ? (int64_t)track->pid : -1};
-    px_arg_integer(trace, event, keys->type, &key.type);
-    if (key.type != DEVICE_CPU) {
-        px_arg_integer(trace, event, keys->id, &key.id);
-    }
-    key.type = key.type == DEVICE_HIP ? DEVICE_CUDA : key.type;
-    return key;
+    *log = (log_key){fields[TYPE] == DEVICE_HIP ? DEVICE_CUDA : fields[TYPE],
+                     fields[TYPE] == DEVICE_CPU ? 0 : fields[ID],
+                     track->helper ? (int64_t)track->pid : -1};
+    return (px_memory_record){.event = event,
+                              .bytes = fields[BYTES],
+                              .address = fields[ADDRESS],
+                              .allocated = fields[ALLOCATED],
+                              .reserved = fields[RESERVED],
+                              .has_address = found >> ADDRESS & 1};
 }
 
 static void describe(const px_query *query, log_key key, px_memory_log *log) {
@@ -100,7 +102,7 @@ static void forget_false_totals(px_memory_log *log) {
 
 static px_memory_logs read_logs(const px_query *query) {
     const px_trace *trace = query->trace;
-    const record_keys keys = {
+    const px_string keys[FIELD_COUNT] = {
         px_trace_find(trace, "Bytes"),           px_trace_find(trace, "Addr"),
         px_trace_find(trace, "Total Allocated"), px_trace_find(trace, "Total Reserved"),
         px_trace_find(trace, "Device Type"),     px_trace_find(trace, "Device Id")};
@@ -109,7 +111,8 @@ static px_memory_logs read_logs(const px_query *query) {
     px_groups devices = {0};
     __int128 moved = 0;
     PX_FOR_EACH (event, &events) {
-        log_key key = key_of(trace, &keys, *event);
+        log_key key;
+        px_memory_record record = decode(trace, keys, *event, &key);
         if (key.helper >= 0 && !query->selection->children) {
             continue;
         }
@@ -117,7 +120,6 @@ static px_memory_logs read_logs(const px_query *query) {
         if (!log->device) {
             describe(query, key, log);
         }
-        px_memory_record record = decode(trace, &keys, *event);
         if (trace->events.role[*event] != PX_ROLE_MEMORY) {
             note_failure(trace, log, record);
             continue;

@@ -51,11 +51,12 @@ static const px_column columns[] = {
      .detail = true},
     {.name = "averaged",
      .type = PX_COLUMN_BOOLEAN,
-     .help = "Means include it: it is complete, of the main phase, and not among a few interrupted",
+     .help = "Whether means include the step. They leave out incomplete steps, those of another "
+             "phase than the main one, and a rare one that was interrupted",
      .detail = true},
     {.name = "tokens",
      .type = PX_COLUMN_COUNT,
-     .help = "The tokens that it reads, or for decode adds",
+     .help = "How many tokens the step reads; for a decode step, how many it generates",
      .optional = true},
     {.name = "interrupted_us",
      .type = PX_COLUMN_TIME,
@@ -67,7 +68,7 @@ static const px_column columns[] = {
      .optional = true},
     {.name = "time_only",
      .type = PX_COLUMN_BOOLEAN,
-     .help = "The recording outgrew its size, and has kept no more of this step than its time",
+     .help = "Whether only the step's time is known, because the recording outgrew its size",
      .optional = true,
      .vital = true},
 };
