@@ -70,6 +70,7 @@ typedef struct px_analysis {
     const char *when_empty;  /* Why there may be no rows, and the recording option that helps. */
     bool unfolds_graphs;     /* It sees them as if they had run eagerly (graphs/unfold.h). */
     bool hidden;             /* It serves the libraries, and is left out of help and the docs. */
+    px_need *needs[2];       /* Optional: what `run` derives, in two halves for two threads. */
 
     const px_by_window *by_window; /* NULL: it needs all that it covers at once. */
     bool takes_excerpt;            /* An excerpt of a long recording will do for that. */

@@ -126,20 +126,15 @@ static const void *derive_enclosing(const px_trace *trace, px_pool *pool, px_poo
     return px_enclosing_spans(trace, px_events_by_track(trace, scratch), pool);
 }
 
-static void need_owners(const px_trace *trace) {
-    px_trace_tree(trace);
-}
-
 static void need_places(const px_trace *trace) {
-    px_trace_derived(trace, derive_enclosing);
     px_trace_steps(trace);
+    px_trace_derived(trace, derive_enclosing);
 }
 
 static px_status list_events(const px_query *query, px_table *table, px_error *error) {
     (void)error;
     const px_trace *trace = query->trace;
     px_pool *scratch = query->scratch;
-    px_trace_prepare(trace, need_owners, need_places);
     listing list = {
         .trace = trace,
         .table = table,
@@ -178,5 +173,6 @@ const px_analysis px_analysis_events = {
     .filters = PX_FILTER_ALL,
     .name_column = "name",
     .when_empty = "the trace has no events with a time",
+    .needs = {px_need_tree, need_places},
     .run = list_events,
 };

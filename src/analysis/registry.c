@@ -56,6 +56,9 @@ static px_status run_analysis(void *context, px_error *error) {
     if (status == PX_OK && analysis->unfolds_graphs) {
         status = px_unfold_graphs(&query, error);
     }
+    if (status == PX_OK && analysis->needs[0]) {
+        px_trace_prepare(query.trace, analysis->needs[0], analysis->needs[1]);
+    }
     if (status == PX_OK) {
         status = px_select(&query, job->table, error);
     }

@@ -239,6 +239,10 @@ const px_links *px_trace_links(const px_trace *trace) {
     return px_trace_derived(trace, derive_links);
 }
 
+void px_need_links(const px_trace *trace) {
+    px_trace_links(trace);
+}
+
 bool px_activity_device(const px_trace *trace, uint32_t activity, int64_t *device) {
     px_string pid = trace->tracks.items[trace->events.track[activity]].pid;
     return px_arg_integer(trace, activity, PX_S_DEVICE, device) ||

@@ -24,6 +24,7 @@ typedef struct px_links {
  * Where the id is 0, or several launches of a process have it, the External id decides. May raise.
  */
 const px_links *px_trace_links(const px_trace *trace);
+px_need px_need_links;
 
 /* The launch of an activity, or the host call of a PX_ROLE_SYNC event. PX_NONE for an orphan. */
 static inline uint32_t px_launch_of(const px_links *links, uint32_t activity) {

@@ -107,6 +107,4 @@ void px_samples_from_json(px_builder *builder);
 /* The trace's samples, else the same worked out from its Python calls, else NULL. Rows from calls
  * are by track, and only then by start. May raise. */
 const px_samples *px_trace_samples_or_calls(const px_trace *trace);
-
-/* For px_trace_prepare(). */
 px_need px_need_samples;

@@ -42,8 +42,6 @@ typedef struct px_steps {
 /* They are the ranges ProfilerStep#N or, in a program that does not train, the model's calls. May
  * raise. */
 const px_steps *px_trace_steps(const px_trace *trace);
-
-/* For px_trace_prepare(). */
 px_need px_need_steps;
 
 /* For those who build lists of steps, or of other stretches of time. */

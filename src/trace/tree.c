@@ -1,6 +1,6 @@
 #include "trace/tree.h"
 
-#include "base/sort.h"
+#include "base/merge_sort.h"
 #include "trace/args.h"
 #include "trace/intervals.h"
 #include "trace/nesting.h"
@@ -113,6 +113,10 @@ static void follow_external_ids(growth *tree, const px_indices *launches) {
     uint32_t next = 0;
     PX_FOR_EACH (launch, launches) {
         for (; next < tree->count && px_starts_by(trace, tree->event[next], *launch); next++) {
+            if (px_event_end(trace, tree->event[next]) < trace->events.start[*launch] ||
+                trace->events.track[tree->event[next]] != trace->events.track[*launch]) {
+                continue; /* It holds neither this launch nor a later one. */
+            }
             uint64_t id = (uint64_t)external_id(trace, tree->event[next]);
             if (is_operator(tree, next) && px_map_get(&latest, id) != PX_NONE) {
                 px_map_set(tree->scratch, &latest, id, next + 1);
@@ -190,9 +194,9 @@ static void merge_namesakes(growth *tree, const px_indices *records) {
     tree->count = merged;
 }
 
-static int by_owner(const void *context, uint32_t a, uint32_t b) {
+static inline bool has_earlier_owner(const void *context, const void *a, const void *b) {
     const uint32_t *node_by_event = context;
-    return PX_ORDER(node_by_event[a], node_by_event[b]);
+    return node_by_event[*(const uint32_t *)a] < node_by_event[*(const uint32_t *)b];
 }
 
 static void group_launches(growth *tree) {
@@ -202,7 +206,8 @@ static void group_launches(growth *tree) {
         kept += tree->node_by_event[*launch] != 0;
     }
     tree->launches.count = kept;
-    px_sort(tree->scratch, tree->launches.items, kept, by_owner, tree->node_by_event);
+    px_merge_sort(tree->scratch, (char *)tree->launches.items, kept, sizeof(uint32_t),
+                  has_earlier_owner, tree->node_by_event);
 }
 
 /* Takes children and launches in turn by start, and subtracts what each newly covers. */
@@ -278,7 +283,6 @@ static void measure(const growth *tree, const px_links *links, px_tree *done) {
 }
 
 static const void *derive_tree(const px_trace *trace, px_pool *pool, px_pool *scratch) {
-    const px_links *links = px_trace_links(trace);
     px_indices nodes = px_nesting_order(trace, PX_ROLES_NODE, pool);
     px_indices records = px_nesting_order(trace, PX_ROLE_BIT(PX_ROLE_MEMORY), scratch);
     growth tree = {.trace = trace,
@@ -302,12 +306,16 @@ static const void *derive_tree(const px_trace *trace, px_pool *pool, px_pool *sc
                       .after = tree.after,
                       .node_by_event = tree.node_by_event,
                       .launches = {tree.launches.items, tree.launches.count}};
-    measure(&tree, links, done);
+    measure(&tree, px_trace_links(trace), done); /* Last, as another thread may be making them. */
     return done;
 }
 
 const px_tree *px_trace_tree(const px_trace *trace) {
     return px_trace_derived(trace, derive_tree);
+}
+
+void px_need_tree(const px_trace *trace) {
+    px_trace_tree(trace);
 }
 
 static size_t launches_before(const px_tree *tree, uint32_t node) {

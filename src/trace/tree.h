@@ -21,6 +21,7 @@ typedef struct px_tree {
 
 /* May raise. */
 const px_tree *px_trace_tree(const px_trace *trace);
+px_need px_need_tree;
 
 /* A node's event gives that node, a launch its owner, and a [memory] record the innermost node
  * around it. Otherwise PX_NONE. */

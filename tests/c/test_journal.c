@@ -172,7 +172,8 @@ TEST(damage_costs_its_own_chunk_and_is_reported) {
 }
 
 TEST(no_flipped_bit_in_a_sealed_chunk_goes_unreported) {
-    const char *folder = start_recording();
+    const char *folder = scratch_folder();
+    assert_int_equal(start_in(folder, 4 << 20), 0); /* A small limit makes checkpoints frequent. */
     for (uint32_t step = 0; step < 70; step++) {
         px_step_begin(step);
         write_spans(60);

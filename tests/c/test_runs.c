@@ -10,6 +10,7 @@
 enum {
     RANKS = 12,
     EVENTS_OF_CROWDED_RANK = 4000,
+    SMALLEST_TABLE = 32 << 10,
 };
 
 /* Rank r has `events` operators of r + 1 microseconds each. */
@@ -154,8 +155,8 @@ TEST(a_limit_that_is_enough_for_one_thread_is_enough_for_more) {
         while (!gives_every_row(folder, names[i], options)) {
             options.max_memory += options.max_memory / 4;
         }
-        /* Rows that wait for an earlier worker's take a little more. */
-        options.max_memory += options.max_memory / 8;
+        /* The tables of all later workers may have to wait for the first one's. */
+        options.max_memory += options.max_memory / 8 + (uint64_t)RANKS * SMALLEST_TABLE;
         for (options.threads = 2; options.threads <= 4; options.threads++) {
             assert_true(gives_every_row(folder, names[i], options));
         }

@@ -372,8 +372,11 @@ TEST(a_missing_index_is_made_again) {
     compare_all(path, whole, 7);
 }
 
+static bool is_spoiled;
+
 static void spoil_one_chunk(px_sealed_header *header) {
-    if (header->chunk.stream_kind == PX_STREAM_THREAD && header->seal.number == 24) {
+    if (header->chunk.stream_kind == PX_STREAM_THREAD && header->seal.number == 12) {
+        is_spoiled = true;
         ((uint64_t *)(header + 1))[1] ^= 1 << 30;
     }
 }
@@ -390,6 +393,7 @@ static bool knows_of_damage(const px_trace *outline) {
 TEST(a_window_reports_its_damage) {
     const char *path = record(1, 0);
     change_chunks(path, spoil_one_chunk);
+    assert_true(is_spoiled);
     px_trace *outline = open_outline(path, NULL);
     outline->detail->window_size = WINDOW_SIZE;
     px_table_free(table_of(outline, &(px_request){.analysis = px_analysis_find("ops")}));

@@ -184,7 +184,6 @@ static void need_events(const px_trace *trace) {
 static px_status give_advice(const px_query *query, px_table *table, px_error *error) {
     (void)error;
     const px_trace *trace = query->trace;
-    px_trace_prepare(trace, need_events, px_need_samples);
     px_review review = {.trace = trace,
                         .query = query,
                         .scratch = query->scratch,
@@ -241,6 +240,7 @@ const px_analysis px_analysis_advice = {
     .order = ORDER,
     .when_empty = "no rule found anything worth changing",
     .takes_excerpt = true,
+    .needs = {need_events, px_need_samples},
     .run = give_advice,
     .merge = rank_all_workers,
 };

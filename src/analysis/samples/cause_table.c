@@ -76,7 +76,6 @@ static void keep_other_time(const px_query *query, px_step_time *time) {
 static px_status list_causes(const px_query *query, px_table *table, px_error *error) {
     (void)error;
     const px_trace *trace = query->trace;
-    px_trace_prepare(trace, px_need_samples, px_need_steps);
     const px_samples *samples = px_trace_samples_or_calls(trace);
     if (!samples) {
         return PX_OK;
@@ -218,5 +217,6 @@ const px_analysis px_analysis_causes = {
     .when_empty = PX_NO_SAMPLES,
     .by_window = &(const px_by_window){PX_COLUMNS(folded_columns), .reads_samples = true,
                                        .finish = scale_to_step},
+    .needs = {px_need_samples, px_need_steps},
     .run = list_causes,
 };

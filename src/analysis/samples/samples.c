@@ -27,7 +27,6 @@ typedef struct total {
 static px_status list_samples(const px_query *query, px_table *table, px_error *error) {
     (void)error;
     const px_trace *trace = query->trace;
-    px_trace_prepare(trace, px_need_samples, px_need_steps);
     const px_samples *samples = px_trace_samples_or_calls(trace);
     if (!samples) {
         return PX_OK;
@@ -79,5 +78,6 @@ const px_analysis px_analysis_samples = {
     .order = "total_us,thread,state,stack",
     .when_empty = PX_NO_SAMPLES,
     .covers_gaps = true,
+    .needs = {px_need_samples, px_need_steps},
     .run = list_samples,
 };

@@ -58,5 +58,6 @@ const px_analysis px_analysis_module_calls = {
     .filters = PX_FILTER_ALL,
     .name_column = "name",
     .when_empty = PX_NO_MODULE_CALLS,
+    .needs = {px_need_tree, px_need_links},
     .run = list_calls,
 };

@@ -180,5 +180,6 @@ const px_analysis px_analysis_modules = {
     .name_column = "name",
     .when_empty = PX_NO_MODULE_CALLS,
     .unfolds_graphs = true,
+    .needs = {px_need_tree, px_need_links},
     .run = sum_modules,
 };

@@ -340,6 +340,7 @@ const px_analysis px_analysis_ops = {
                   "torch.profiler ProfilerActivity.CPU",
     .unfolds_graphs = true,
     .by_window = &by_window,
+    .needs = {px_need_tree, px_need_links},
     .run = sum_operators,
     .merge = px_note_unowned,
 };
@@ -355,5 +356,6 @@ const px_analysis px_analysis_annotations = {
     .when_empty = "the trace has no annotations; name parts of the program with "
                   "torch.profiler.record_function() or NVTX ranges",
     .by_window = &by_window,
+    .needs = {px_need_tree, px_need_links},
     .run = sum_annotations,
 };
