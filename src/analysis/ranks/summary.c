@@ -24,19 +24,15 @@ enum {
     HOST_START,
     HOST_END,
     SEQ,
-    GROUP,
-    STEP,
-    ROW,
-    SIZE_MARK,
-    KIND,
+    GROUP_AND_STEP, /* Small fields share a cell, as every rank's rows are held at once. */
+    MARKS_AND_ROW,
     WIDTH
 };
 
 static const px_column_type types[WIDTH] = {
-    [START] = PX_COLUMN_TIME,    [END] = PX_COLUMN_TIME, [HOST_START] = PX_COLUMN_TIME,
-    [HOST_END] = PX_COLUMN_TIME, [SEQ] = PX_COLUMN_ID,   [GROUP] = PX_COLUMN_ID,
-    [STEP] = PX_COLUMN_ID,       [ROW] = PX_COLUMN_ID,   [SIZE_MARK] = PX_COLUMN_ID,
-    [KIND] = PX_COLUMN_ID,
+    [START] = PX_COLUMN_TIME,       [END] = PX_COLUMN_TIME, [HOST_START] = PX_COLUMN_TIME,
+    [HOST_END] = PX_COLUMN_TIME,    [SEQ] = PX_COLUMN_ID,   [GROUP_AND_STEP] = PX_COLUMN_ID,
+    [MARKS_AND_ROW] = PX_COLUMN_ID,
 };
 
 px_summary px_summary_of(const px_trace *trace) {
@@ -56,11 +52,14 @@ size_t px_summary_attach(px_table *table, const px_summary *summary) {
         px_table_attach(table, summary_columns[COLLECTIVES].name, types, WIDTH, count);
     PX_FOR_EACH (it, &summary->collectives) {
         const px_cell cells[WIDTH] = {
-            [START] = px_integer(it->start),           [END] = px_integer(it->end),
-            [HOST_START] = px_integer(it->host_start), [HOST_END] = px_integer(it->host_end),
-            [SEQ] = px_integer(it->recorded_seq),      [GROUP] = px_integer(it->group),
-            [STEP] = px_integer((int32_t)it->step),    [ROW] = px_integer((int32_t)it->row),
-            [SIZE_MARK] = px_integer(it->size_mark),   [KIND] = px_integer(it->kind),
+            [START] = px_integer(it->start),
+            [END] = px_integer(it->end),
+            [HOST_START] = px_integer(it->host_start),
+            [HOST_END] = px_integer(it->host_end),
+            [SEQ] = px_integer(it->recorded_seq),
+            [GROUP_AND_STEP] = px_integer((int64_t)px_key_pair(it->group, it->step)),
+            [MARKS_AND_ROW] =
+                px_integer((int64_t)px_key_pair(it->size_mark << 8 | it->kind, it->row)),
         };
         px_attachment_add_row(table, rows, cells);
     }
@@ -109,12 +108,12 @@ static px_collective collective_of(const int64_t *values) {
         .host_start = host_start,
         .host_end = PX_MAX(px_summary_clamp(values[HOST_END]), host_start),
         .recorded_seq = values[SEQ],
-        .group = (uint32_t)values[GROUP],
-        .step = (uint32_t)values[STEP],
-        .row = (uint32_t)values[ROW],
+        .group = (uint32_t)(values[GROUP_AND_STEP] >> 32),
+        .step = (uint32_t)values[GROUP_AND_STEP],
+        .row = (uint32_t)values[MARKS_AND_ROW],
         .meeting = PX_NONE,
-        .size_mark = (uint8_t)values[SIZE_MARK],
-        .kind = (uint8_t)values[KIND],
+        .size_mark = (uint8_t)(values[MARKS_AND_ROW] >> 40),
+        .kind = (uint8_t)(values[MARKS_AND_ROW] >> 32),
     };
 }
 
