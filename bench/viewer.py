@@ -22,6 +22,7 @@ RUN = "ns-resolution"
 SMALL_COPIES, LARGE_COPIES = 7, 70  # 108 MB and 1 GB.
 PIXELS = 1600
 PLACES, ROUNDS = 8, 7
+SETTLING_SECONDS = 1  # A new window keeps the browser's own processes busy for a while.
 LONG_STEPS, SPANS_PER_STEP = 12_000, 10_000
 
 # True once the overview shows its content, and none of its parts is still waiting.
@@ -52,6 +53,7 @@ def time_plugin(path: Path) -> float:
 def time_overview(browser: Browser, path: Path) -> float:
     """From the start of the command to the finished page, in a browser that is already open."""
     page = browser.new_page()
+    time.sleep(SETTLING_SECONDS)
     start = time.perf_counter()
     with serving(path) as address:
         page.goto(address, wait_until="commit")
