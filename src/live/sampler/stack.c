@@ -178,7 +178,7 @@ static size_t innermost_confirmed(const reading *self) {
         }
         raw_frame second = parse_frame(self->python->offsets, first->address, bytes);
         if (second.caller != first->caller || second.is_python != first->is_python ||
-            first->is_idle || (first->is_python && second.code != first->code)) {
+            first->is_idle || second.is_idle || (first->is_python && second.code != first->code)) {
             return i + 1;
         }
         if (first->address == top || (first->is_python && second.position != first->position)) {
