@@ -15,17 +15,17 @@ from harness import DATA, PRAXINO, ROOT, Report
 RUNS = 5
 SIDES = {"base": 1.0, "same": 1.0, "slower": 1.15}
 
-# The turns of a loop and the seconds of sleep in a step. The second job is like one that mostly
-# waits for a GPU.
-JOBS = {"computing": (100_000, 0.0), "waiting": (10_000, 0.02)}
+# The steps, and the turns of a loop and the seconds of sleep in each. The second job is like one
+# that mostly waits for a GPU.
+JOBS = {"computing": (300, 100_000, 0.0), "waiting": (50, 10_000, 0.02)}
 
 # It marks its own steps, so that a run does not have to import PyTorch.
 SCRIPT = """
 import sys, time
 from praxino import _recorder
 
-turns, seconds = int(sys.argv[1]), float(sys.argv[2])
-for step in range(50):
+steps, turns, seconds = int(sys.argv[1]), int(sys.argv[2]), float(sys.argv[3])
+for step in range(steps):
     _recorder.begin_step(step)
     total = 0
     for turn in range(turns):
@@ -47,8 +47,9 @@ def rivals(count: int) -> Iterator[None]:
             process.wait()
 
 
-def record(folder: Path, turns: float, seconds: float) -> None:
-    job = [sys.executable, DATA / "gate" / "job.py", round(turns), seconds]
+def record(folder: Path, name: str, scale: float) -> None:
+    steps, turns, seconds = JOBS[name]
+    job = [sys.executable, DATA / "gate" / "job.py", steps, round(turns * scale), seconds * scale]
     command = [str(word) for word in (PRAXINO, "record", "-o", folder, "--", *job)]
     environment = os.environ | {"PYTHONPATH": str(ROOT / "python")}
     subprocess.run(command, env=environment, capture_output=True, check=True)
@@ -68,7 +69,7 @@ def measure(report: Report, job: str, most_rivals: int) -> None:
         folder = DATA / "gate" / job / str(number)
         for attempt, side in itertools.product(range(RUNS), SIDES):
             with rivals(chance.randint(0, most_rivals)):
-                record(folder / side / str(attempt), *(SIDES[side] * part for part in JOBS[job]))
+                record(folder / side / str(attempt), job, SIDES[side])
         for side in failed:
             failed[side] += fails(folder, side)
     least = rounds - rounds // 10

@@ -3,7 +3,7 @@
 import collections
 import importlib.util
 import json
-import os
+import resource
 import shutil
 import statistics
 import subprocess
@@ -31,18 +31,19 @@ def looks_a_second(folder: Path) -> float:
     return float(sum(row["samples"] for row in rows) / sum(row["total_us"] for row in rows) * 1e6)
 
 
-def cores_of(*words: object) -> float:
-    """The share of a core that a command takes."""
-    before, start = os.times(), time.perf_counter()
+def cpu_of(*words: object) -> float:
+    """The seconds of CPU time that a command takes."""
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
     subprocess.run([str(word) for word in words], capture_output=True, check=True)
-    after = os.times()
-    return (sum(after[2:4]) - sum(before[2:4])) / (time.perf_counter() - start)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return sum(after[:2]) - sum(before[:2])
 
 
 def sample(pid: int, folder: Path, seconds: int) -> float:
+    """The share of a core that it takes."""
     shutil.rmtree(folder, ignore_errors=True)
     options = ["--no-inject", "--sample-rate", 1000, "--duration", seconds]
-    return cores_of(PRAXINO, "record", "--pid", pid, *options, "-o", folder)
+    return cpu_of(PRAXINO, "record", "--pid", pid, *options, "-o", folder) / seconds
 
 
 def compare_with_py_spy(job: Job, scratch: Path) -> tuple[str, float]:
@@ -50,10 +51,10 @@ def compare_with_py_spy(job: Job, scratch: Path) -> tuple[str, float]:
     if not py_spy.exists():
         raise Skipped("needs py-spy")
     options = ["--nonblocking", "-r", 1000, "-d", SECONDS, "-f", "raw", "-o", scratch / "spy.txt"]
+    # Both are scaled to 1,000 looks. We skip those that we are late for, and py-spy runs longer.
     rivals = {
-        # Looks that we miss are charged to us. Those that py-spy misses are not charged to it.
-        "ours": lambda: sample(job.pid, scratch, SECONDS) * 1000 / looks_a_second(scratch),
-        "theirs": lambda: cores_of(py_spy, "record", "-p", job.pid, *options),
+        "ours": lambda: sample(job.pid, scratch, SECONDS) / looks_a_second(scratch) * 1000,
+        "theirs": lambda: cpu_of(py_spy, "record", "-p", job.pid, *options) / SECONDS,
     }
     ours, theirs = map(statistics.median, interleave(rivals, 3).values())
     rows = [row for row in samples_in(scratch) if "under_frames" in (row["stack"] or "")]

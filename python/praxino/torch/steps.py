@@ -13,8 +13,9 @@ from praxino.torch import build, hooks
 def count() -> None:
     hooks.load(hooks.Options())
     build.operators().px_torch_count_steps()
-    count_step = build.operators().px_torch_count_optimizer_step
-    count_step.argtypes, count_step.restype = [ctypes.py_object], None
+    make_counter = build.operators().px_torch_optimizer_step_counter
+    make_counter.restype = ctypes.py_object
+    count_step = make_counter()
 
     def after_step(optimizer: object, *_: object) -> None:
         if not is_dynamo_compiling():

@@ -38,16 +38,26 @@ static uint32_t number_frame(px_sample_encoder *self, const px_strings *texts,
     return id + 1;
 }
 
+/* The outer frames are mostly those of the stack before, and need no search. */
 static uint32_t number_stack(px_sample_encoder *self, const px_strings *texts,
                              const px_stack *stack) {
-    uint32_t caller = 0;
-    PX_FOR_EACH (line, &stack->lines) {
+    size_t same = 0;
+    while (same < PX_MIN(stack->lines.count, self->last_stack.count) &&
+           !memcmp(&stack->lines.items[same], &self->last_stack.items[same].line,
+                   sizeof(px_source_line))) {
+        same++;
+    }
+    self->last_stack.count = same;
+    uint32_t caller = same ? PX_LAST(&self->last_stack).site : 0;
+    for (size_t i = same; i < stack->lines.count; i++) {
+        const px_source_line *line = &stack->lines.items[i];
         uint32_t frame = number_frame(self, texts, line), next = (uint32_t)self->sites.count + 1;
         uint32_t site = px_map_add(&self->pool, &self->sites, px_key_pair(caller, frame), next);
         if (site == next) {
             begin(self, PX_SAMPLE_SITE, frame);
             put(self, caller ? site - caller : 0);
         }
+        PX_PUSH(&self->pool, &self->last_stack, (px_encoded_frame){*line, site});
         caller = site;
     }
     return caller;

@@ -11,6 +11,11 @@ typedef struct px_encoded_thread {
     uint32_t state; /* As it is stored. */
 } px_encoded_thread;
 
+typedef struct px_encoded_frame {
+    px_source_line line;
+    uint32_t site;
+} px_encoded_frame;
+
 typedef struct px_sample_encoder {
     px_pool pool;
     px_bytes records; /* The caller takes them, and sets the count to 0. */
@@ -19,6 +24,7 @@ typedef struct px_sample_encoder {
     px_source_roots roots;
     px_strings texts, frames;
     px_map sites;
+    PX_VECTOR(px_encoded_frame) last_stack;
     PX_VECTOR(px_encoded_thread) threads, old_threads;
     pid_t holder;
     int64_t time;

@@ -32,6 +32,7 @@ void Py_IncRef(PyObject *object);
 void Py_DecRef(PyObject *object);
 int Py_AddPendingCall(int (*function)(void *), void *argument);
 void *PyType_GetSlot(PyObject *type, int slot);
+PyObject *PyCFunction_NewEx(void *entry, PyObject *self, PyObject *module);
 PyObject *Py_BuildValue(const char *format, ...);
 extern PyObject *PyExc_Exception;
 int PyErr_ExceptionMatches(PyObject *type);

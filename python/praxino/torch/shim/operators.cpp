@@ -252,6 +252,16 @@ void update_idle_callback() {
     }
 }
 
+// From a hook inside the range of the optimizer's step, which the callback may have seen begin.
+PyObject *count_optimizer_step(PyObject *, PyObject *optimizer) {
+    has_irregular_steps |= open_optimizer_steps > 1 || !optimizers.knows(optimizer);
+    if (open_optimizer_steps == 0 && optimizers.note_step(optimizer).leads) {
+        count_step(StepSource::OPTIMIZER);
+    }
+    update_idle_callback();
+    return none();
+}
+
 } // namespace
 
 // Python calls these with its lock held, so never two at once.
@@ -285,13 +295,11 @@ void px_torch_count_step() {
     update_idle_callback();
 }
 
-// From a hook inside the range of the optimizer's step, which the callback may have seen begin.
-void px_torch_count_optimizer_step(const void *optimizer) {
-    has_irregular_steps |= open_optimizer_steps > 1 || !optimizers.knows(optimizer);
-    if (open_optimizer_steps == 0 && optimizers.note_step(optimizer).leads) {
-        count_step(StepSource::OPTIMIZER);
-    }
-    update_idle_callback();
+// A function of Python's, as a call through ctypes would cost a step more than all else that we do.
+PyObject *px_torch_optimizer_step_counter() {
+    constexpr int one_argument = 8;
+    static MethodEntry<Method> entry = {"count_step", count_optimizer_step, one_argument, nullptr};
+    return PyCFunction_NewEx(&entry, nullptr, nullptr);
 }
 
 // The model's calls are no steps from now on.
