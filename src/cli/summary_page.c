@@ -155,9 +155,11 @@ static void print_tops(const px_page *out, const px_worker_summary *worker, size
     px_page_top(out, tables[PX_SUMMARY_OPS], px_title_of_list(out, worker, "operators"),
                 launched ? device_ops : host_ops, 3, rows);
     double unowned = 100 * px_unowned_share(tables[PX_SUMMARY_OPS]);
-    if (unowned > UNOWNED_PERCENT) {
+    if (unowned > UNOWNED_PERCENT && tables[PX_SUMMARY_OPS]->row_count) {
         px_page_line(out, PX_STYLE_FAINT, 2,
-                     px_pool_printf(out->pool, "%.0f%% of the GPU's work is not an operator's own",
+                     px_pool_printf(out->pool,
+                                    "No recorded operator launched %.0f%% of the GPU's work, as "
+                                    "with graphs and collectives",
                                     unowned));
     }
     px_page_top(out, tables[PX_SUMMARY_KERNELS], px_title_of_list(out, worker, "kernels"), kernels,

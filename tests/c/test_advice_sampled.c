@@ -313,6 +313,9 @@ TEST(a_lack_of_cores_is_the_jobs_doing_or_the_machines) {
     const px_table *table = advice(10, queues);
     assert_finds(table, "too-many-threads", 60, "train.py(8): forward");
     assert_says(table, "change", "torch.set_num_threads(2)");
+    load = (px_native_load){
+        .running_ns = 400 * MS, .queued_ns = 1600 * MS, .threads = 15, .cores = 2, .quota = 2};
+    assert_finds(advice(10, queues), "too-many-threads", 60, "train.py(8): forward");
     load = (px_native_load){.throttled_ns = 600 * MS, .cores = 8, .quota = 1};
     assert_finds(advice(10, queues), "cpu-quota", 60, "train.py(8): forward");
     load = (px_native_load){

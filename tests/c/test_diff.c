@@ -76,9 +76,9 @@ TEST(each_instant_goes_to_one_row_and_totals_keep_what_is_inside) {
         TRACE(STEP(1, 0, 100), RANGE("forward", 0, 90), OP("aten::linear", 10, 40),
               OP("aten::mm", 20, 20), LAUNCH(1, 22, 2), LAUNCH(2, 24, 2), KERNEL("k", 1, 35, 30),
               KERNEL("nccl", 2, 60, 12, .tid = 9));
-    assert_rows(DIFF(TRACE(STEP(1, 0, 100)), trace, 0), "name,after_us,total_after_us",
-                "(other),10,null", "k,30,30", "forward,28,90", "aten::mm,11,20",
-                "aten::linear,10,40", "nccl,7,12", "cudaLaunchKernel,4,4");
+    assert_rows(DIFF(TRACE(STEP(1, 0, 100)), trace, 0), "name,own_after_us,after_us",
+                "(other),10,10", "k,30,30", "forward,28,90", "aten::mm,11,20", "aten::linear,10,40",
+                "nccl,7,12", "cudaLaunchKernel,4,4");
 }
 
 static const px_trace *two_layers(void) {
@@ -240,10 +240,10 @@ TEST(a_diff_with_itself_is_empty_and_swapping_sides_negates_it) {
             assert_int_equal(DIFF(a, a, .view = view)->row_count, 0);
             assert_true(DIFF(a, b, .view = view)->row_count > 0);
         }
-        double forwards = sum_of(DIFF(a, b, 0), "delta_us");
+        double forwards = sum_of(DIFF(a, b, 0), "own_delta_us");
         double step = px_table_number(DIFF(a, b, TREE, .unchanged = true), 0, "delta_us");
         assert_true(fabs(forwards - step) <= 9); /* Each of nine rows is rounded. */
-        assert_true(forwards == -sum_of(DIFF(b, a, 0), "delta_us"));
+        assert_true(forwards == -sum_of(DIFF(b, a, 0), "own_delta_us"));
         forget_sketches();
     }
 }

@@ -41,7 +41,7 @@ def write_steps(write_trace):
 
 
 def changes(praxino, *paths):
-    return [(r["category"], r["name"], r["delta_us"]) for r in praxino.table("diff", *paths)]
+    return [(r["category"], r["name"], r["own_delta_us"]) for r in praxino.table("diff", *paths)]
 
 
 def test_a_line_outside_any_operator_is_the_first_row(praxino, write_run):
@@ -77,7 +77,7 @@ def test_the_rows_of_real_runs_add_up_to_their_mean_steps(praxino, shared):
     for base, new in ("resnet50-v100-loader0", "nccl"), ("bert-h100", "vllm-graphs"):
         paths = [shared / "traces" / name for name in (base, new)]
         rows = praxino.table("diff", *paths, "--all")
-        for path, column in zip(paths, ("before_us", "after_us"), strict=True):
+        for path, column in zip(paths, ("own_before_us", "own_after_us"), strict=True):
             steps = [r["total_us"] for r in praxino.table("steps", path) if not r["incomplete"]]
             assert sum(row[column] for row in rows) == pytest.approx(sum(steps) / len(steps), abs=1)
             assert min(row[column] for row in rows) >= 0

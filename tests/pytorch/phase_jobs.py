@@ -102,11 +102,9 @@ def trainer(folder, width):
                 return super()._save_checkpoint(*args, **kwargs)
 
     class AroundOptimizer(transformers.TrainerCallback):
-        def on_pre_optimizer_step(self, *_, **__):
-            watch.start("optimizer")
-
-        def on_optimizer_step(self, *_, **__):
-            watch.stop("optimizer")
+        def on_train_begin(self, *_, optimizer, **__):
+            inner = optimizer.optimizer  # Without Accelerate's wrapper and the Trainer's callbacks.
+            inner.step = watch("optimizer")(inner.step)
 
     arguments = transformers.TrainingArguments(
         str(folder),

@@ -205,8 +205,9 @@ static px_status give_advice(const px_query *query, px_table *table, px_error *e
         review.slow_steps = px_find_slow_steps(&review);
         if (!review.device_work.count && trace->role_count[PX_ROLE_LAUNCH] &&
             px_has_counters(trace)) {
-            px_table_note(table, "no rows on the GPU: hardware counters leave no kernel times, and "
-                                 "slow the calls; see `praxino counters`");
+            px_table_note(table,
+                          "hardware counters were on, which leaves no kernel times and slows "
+                          "the calls; see `praxino counters`");
         }
         for (size_t i = 0; i < PX_COUNT_OF(rules); i++) {
             rules[i](&review);

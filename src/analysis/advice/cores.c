@@ -10,6 +10,9 @@ enum {
     ALONE_PERCENT = 60,
     /* They keep all its threads queued for longer, so it then takes more to make a crowd. */
     CROWDED_AMONG_OTHERS_PERCENT = 200,
+    /* The threads of a pool that is far too large sleep between operators, and leave cores idle. */
+    OVERSIZED_POOL_RATIO = 2,
+    ALONE_WITH_SUCH_A_POOL_PERCENT = 30,
 };
 
 /* Means over the time under review, in cores or threads. */
@@ -135,7 +138,10 @@ static bool review_usage(px_review *review, const px_look_set *queued, const usa
         advise_on_cores(review, "cpu-quota", queued, used, queued->ns, why, change);
         return true;
     }
-    bool is_alone = 100 * used->running >= ALONE_PERCENT * used->quota;
+    bool is_oversized =
+        has_large_pool(used) && used->native_threads > OVERSIZED_POOL_RATIO * used->quota;
+    unsigned alone_percent = is_oversized ? ALONE_WITH_SUCH_A_POOL_PERCENT : ALONE_PERCENT;
+    bool is_alone = 100 * used->running >= alone_percent * used->quota;
     if (!used->quota ||
         100 * ready <= (is_alone ? CROWDED_PERCENT : CROWDED_AMONG_OTHERS_PERCENT) * used->quota) {
         return false;

@@ -12,12 +12,12 @@ static const px_column columns[] = {
     {.name = "category", .type = PX_COLUMN_TEXT, .help = "The events' category, or a line's cause"},
     {.name = "name", .type = PX_COLUMN_TEXT, .help = "Operator, range, kernel, copy, call or line"},
     PX_CALL_COLUMNS,
-    PX_TIME_COLUMNS("", "Its part of the time", false),
-    PX_TIME_COLUMNS("total_", "Duration, with all that it calls,", true),
+    PX_TIME_COLUMNS("", "Duration, with all that it calls,", true),
+    PX_TIME_COLUMNS("own_", "Its own part of the time", false),
 };
 
 /* On a narrow terminal these give way too, since a line's name is the answer. */
-static const char *const details[] = {"change", "delta_pct", "total_delta_us"};
+static const char *const details[] = {"change", "delta_us", "own_delta_pct"};
 
 static px_string share(px_comparison *diff, px_strings *names, int side, px_string id) {
     px_string_entry entry = diff->sides[side]->strings.entries.items[id];
@@ -70,10 +70,10 @@ static void add_row(px_comparison *diff, const both_totals *row) {
     bool has_changed = calls.order || part.before != part.after || total.before != total.after;
     if (row->has_calls && (has_changed || diff->options->unchanged)) {
         PX_ROW(diff->table, px_text(row->category), px_text(row->name), PX_CALL_CELLS(calls),
-               PX_TIME_CELLS(part), PX_TIME_CELLS(total));
+               PX_TIME_CELLS(total), PX_TIME_CELLS(part));
     } else if (has_changed || (diff->options->unchanged && part.after)) {
         PX_ROW(diff->table, px_text(row->category), px_text(row->name), px_null(), px_null(),
-               px_null(), PX_TIME_CELLS(part));
+               px_null(), PX_TIME_CELLS(part), PX_TIME_CELLS(part));
     }
 }
 

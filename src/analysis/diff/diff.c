@@ -64,9 +64,9 @@ void px_diff_arrange(px_table *table, px_diff_view view) {
         return;
     }
     bool flat = view == PX_DIFF_CHANGES;
-    ranking rows = {values_of(table, flat ? "delta_us" : "host_self_delta_us"),
+    ranking rows = {values_of(table, flat ? "own_delta_us" : "host_self_delta_us"),
                     flat ? NULL : values_of(table, "device_self_delta_us"),
-                    flat ? values_of(table, "total_delta_us") : NULL, values_of(table, "name"),
+                    flat ? values_of(table, "delta_us") : NULL, values_of(table, "name"),
                     &table->strings};
     uint32_t *order = PX_NEW(&table->pool, uint32_t, table->row_count);
     for (uint32_t row = 0; row < table->row_count; row++) {
