@@ -141,6 +141,18 @@ static void print_interrupted(const px_page *out, const px_table *steps, int64_t
     }
 }
 
+/* A single step that is much shorter than its range on the timeline would look like a mistake. */
+static void print_late_start(const px_page *out, const px_table *steps, const px_indices *rows) {
+    uint32_t row = rows->items[0];
+    if (rows->count == 1 &&
+        px_table_number(steps, row, "host_us") > 1.1 * px_table_number(steps, row, "total_us")) {
+        px_page_line(out, PX_STYLE_FAINT, 2,
+                     px_pool_printf(out->pool,
+                                    "It counts from %s, when the GPU had finished earlier work.",
+                                    px_page_cell(out, steps, row, "start_us")));
+    }
+}
+
 static void print_trend(const px_page *out, const px_table *trend) {
     px_bytes line = {0};
     for (size_t row = 0; row < trend->row_count; row++) {
@@ -177,6 +189,7 @@ void px_print_steps(const px_page *out, const px_worker_summary *worker) {
             out, PX_STYLE_FAINT, 2,
             "The earlier work was queued before the trace began. What follows leaves it out.");
     }
+    print_late_start(out, steps, &rows);
     px_print_phases(out, worker->tables[PX_SUMMARY_PHASES], steps->row_count);
     print_interrupted(out, steps, total);
     print_trend(out, worker->tables[PX_SUMMARY_TREND]);

@@ -244,6 +244,13 @@ TEST(copies_that_fill_the_step_are_blamed_once) {
     }
 }
 
+TEST(a_call_that_waits_before_its_copy_is_not_charged_to_pageable_memory) {
+    const px_trace *trace = TRACE(STEP(5, 0, 100000000), CALL("cudaMemcpyAsync", 1, 0, 42000000),
+                                  MEMCPY("Memcpy HtoD (Pageable -> Device)", 1, 40000000, 2000000),
+                                  LAUNCH(2, 42000000, 1), KERNEL("k", 2, 42000000, 58000000));
+    assert_rows(TABLE(trace, "advice", "name=pageable"), "saving_pct", "8.1");
+}
+
 #define COMPILE(...) RANGE("_compile.compile_inner (dynamo_timed)", __VA_ARGS__)
 
 TEST(compiling_is_blamed_only_after_the_first_step) {
@@ -453,6 +460,7 @@ int main(void) {
         cmocka_unit_test(a_sync_after_the_last_launch_delays_nothing),
         cmocka_unit_test(pageable_copies_cost_the_time_that_no_kernel_hides),
         cmocka_unit_test(copies_that_fill_the_step_are_blamed_once),
+        cmocka_unit_test(a_call_that_waits_before_its_copy_is_not_charged_to_pageable_memory),
         cmocka_unit_test(compiling_is_blamed_only_after_the_first_step),
         cmocka_unit_test(without_steps_a_second_version_of_a_frame_shows_recompilation),
         cmocka_unit_test(a_slow_step_is_traced_to_what_it_alone_does),

@@ -4,6 +4,8 @@
 #include "trace/args.h"
 
 enum {
+    MOST_STAGING_RATIO = 4,
+    LEAST_STAGING_NS = 100000,
     LEAST_PERCENT = 3,
     LEAST_COPYING_PERCENT = 20,
     /* A smaller copy to the host is a look at a value, which pinning does not speed up. */
@@ -120,10 +122,24 @@ void px_rule_host_sync(px_review *review) {
                                   change, .event = worst});
 }
 
+/* The call stages the data through a pinned buffer, which is part of the cost. If it takes far
+ * longer than the copy, it has waited for something else first. */
+static px_interval staging_of(const px_review *review, uint32_t copy) {
+    const px_events *events = &review->trace->events;
+    uint32_t call = px_launch_of(review->links, copy);
+    if (call == PX_NONE) {
+        return (px_interval){0};
+    }
+    px_interval time = px_event_interval(review->trace, call);
+    int64_t longest = MOST_STAGING_RATIO * PX_MIN(events->duration[copy], PX_MAX_TIME / 8);
+    time.start = time.end - PX_MIN(time.end - time.start, longest + LEAST_STAGING_NS);
+    return time;
+}
+
 void px_rule_pageable_copies(px_review *review) {
     const px_trace *trace = review->trace;
     px_indices copies = px_reviewed_with(review, PX_ROLE_BIT(PX_ROLE_MEMCPY), PX_TRAIT_PAGEABLE);
-    px_indices spans = {0};
+    px_intervals spans = {0};
     px_places places = {0};
     size_t count = 0;
     double bytes = 0;
@@ -136,14 +152,12 @@ void px_rule_pageable_copies(px_review *review) {
         count++;
         bytes += (double)PX_MAX(size, 0);
         px_places_add(review, &places, *copy, trace->events.duration[*copy]);
-        PX_PUSH(review->scratch, &spans, *copy);
-        /* The call stages the data through a pinned buffer, which is part of the cost. */
-        uint32_t call = px_launch_of(review->links, *copy);
-        if (call != PX_NONE) {
-            PX_PUSH(review->scratch, &spans, call);
-        }
+        px_intervals_add_event(review->scratch, &spans, trace, *copy);
+        px_interval staging = staging_of(review, *copy);
+        px_intervals_add(review->scratch, &spans, staging.start, staging.end);
     }
-    px_intervals copying = px_time_of(review, &spans);
+    px_intervals_unite(review->scratch, &spans);
+    px_intervals copying = px_intervals_intersect(review->scratch, &spans, &review->time);
     if (!px_exceeds(review, px_intervals_length(&copying), LEAST_PERCENT)) {
         return;
     }
