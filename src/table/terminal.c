@@ -1,6 +1,5 @@
 #include "table/terminal.h"
 
-#include <ctype.h>
 #include <locale.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -9,11 +8,11 @@
 #include <wchar.h>
 
 #include "base/text.h"
+#include "table/signature.h"
 
 enum {
     NARROWEST = 40,
     WIDEST = 1000,
-    DEEPEST_TEMPLATE_KEPT = 3,
 };
 
 static const char *variable(const char *name) {
@@ -123,62 +122,6 @@ static const char *fitting_end(const char *text, size_t width) {
     return text;
 }
 
-static void drop_parameters(char *name) {
-    size_t depth = 0;
-    for (char *at = name + strlen(name); at-- > name && (depth || *at == ')');) {
-        depth += (size_t)(*at == ')') - (size_t)(*at == '(');
-        if (!depth && at > name && at[-1] != ' ') {
-            *at = '\0';
-        }
-        if (!depth) {
-            return;
-        }
-    }
-}
-
-static void drop_namespaces(char *name) {
-    static const char anonymous[] = "(anonymous namespace)::";
-    char *out = name;
-    for (const char *at = name; *at;) {
-        if (px_starts_with(at, anonymous)) {
-            at += strlen(anonymous);
-        } else if (px_starts_with(at, "::") && out > name && out[-1] != '>' && out[-1] != ')') {
-            while (out > name && (isalnum((unsigned char)out[-1]) || out[-1] == '_')) {
-                out--;
-            }
-            at += 2;
-        } else {
-            *out++ = *at++;
-        }
-    }
-    *out = '\0';
-}
-
-/* Empties the brackets that lie inside `kept` others. */
-static void drop_template_arguments(char *name, size_t kept) {
-    char *out = name;
-    size_t depth = 0;
-    for (const char *at = name; *at; at++) {
-        depth -= *at == '>' && depth;
-        if (depth <= kept && !(at[0] == ' ' && at[1] == '>')) {
-            *out++ = *at;
-        }
-        depth += *at == '<';
-    }
-    *out = '\0';
-}
-
-static void shorten_signature(char *name, size_t width) {
-    drop_parameters(name);
-    if (px_text_width(name) > width) {
-        drop_namespaces(name);
-    }
-    /* The outermost arguments stay: they often tell one kernel from its namesakes. */
-    for (size_t kept = DEEPEST_TEMPLATE_KEPT; kept && px_text_width(name) > width; kept--) {
-        drop_template_arguments(name, kept);
-    }
-}
-
 const char *px_shorten(px_pool *pool, const char *text, size_t width) {
     text = px_harmless(pool, text);
     if (px_text_width(text) <= width) {
@@ -187,7 +130,7 @@ const char *px_shorten(px_pool *pool, const char *text, size_t width) {
     char *name = px_pool_text(pool, text, strlen(text));
     if (px_starts_with(name, "void ") || (strpbrk(name, ":_") && px_ends_with(name, ")"))) {
         name += px_starts_with(name, "void ") ? strlen("void ") : 0;
-        shorten_signature(name, width);
+        px_shorten_signature(name, width);
     }
     if (px_text_width(name) <= width) {
         return name;

@@ -157,6 +157,24 @@ def test_the_summary_gives_the_parts_of_the_step_and_a_short_kernel_name(praxino
     assert "  elementwise_kernel<4, AddFunctor<float>, Array<char*, 3> > " in text
 
 
+def test_a_shortened_kernel_keeps_the_operation_deep_in_its_name(praxino, write_trace):
+    functors = [
+        "at::native::BinaryFunctor<float, float, float, at::native::MulFunctor<float> > ",
+        "at::native::copy_kernel(at::TensorIteratorBase&)::{lambda()#3}::operator()() const::"
+        "{lambda(c10::complex<float>)#1}",
+    ]
+    names = [
+        f"void at::native::elementwise_kernel<128, 4, at::native::gpu_kernel_impl<{it}>"
+        f"(at::TensorIteratorBase&, {it} const&)::{{lambda(int)#1}}>(int)"
+        for it in functors
+    ]
+    kernel = {"cat": "kernel", "pid": 0, "tid": 7, "dur": 5}
+    events = [kernel | {"name": name, "ts": 10 * at} for at, name in enumerate(names)]
+    text = praxino(write_trace("t.json", events)).stdout
+    assert "  elementwise_kernel<128, 4, ...MulFunctor...> " in text
+    assert "  elementwise_kernel<128, 4, ...copy_kernel...> " in text
+
+
 def test_the_summary_describes_the_worker_and_not_its_launcher(praxino, write_trace):
     write_trace("run/a.pt.trace.json", [("aten::empty", 0, 7)])
     events = []
