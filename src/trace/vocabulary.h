@@ -88,6 +88,9 @@ typedef enum px_trait {
     PX_TRAIT_EXPORTED,  /* Its package's name goes before its own, as in torch.save. */
     PX_TRAIT_COMPREHENSION,
     PX_TRAIT_RUNS_MODEL, /* It calls a module, a backward pass or an optimizer. */
+    /* Frames below which PyTorch calls collectives from C++ */
+    PX_TRAIT_RUNS_BACKWARD,
+    PX_TRAIT_SYNCS_REPLICAS,
     /* Frames whose trait holds for all that they call */
     PX_TRAIT_IN_COMPILER,
     PX_TRAIT_IN_COLLECTIVE,

@@ -5,7 +5,7 @@ import textwrap
 
 import pytest
 
-from stays import samples_of
+from stays import STATES, samples_of
 
 S = 1_000_000
 C10D = "torch/distributed/distributed_c10d.py"
@@ -172,3 +172,47 @@ def test_samples_alone_show_a_hang(praxino, write_trace):
         "Rank 0 waited 4.90 s in all_reduce, at t.py(7): log.",
         "Rank 1 waited 4.90 s in broadcast, at t.py(8): log.",
     ]
+
+
+BACKWARD = ["t.py(12): train", "torch/autograd/graph.py(9): _engine_run_backward"]
+DDP = "torch/nn/parallel/distributed.py"
+
+
+@pytest.fixture
+def write_sampled_job(write_trace):
+    """Each rank stays in one state and stack. `busy` is the load of its threads outside Python."""
+
+    def write(*ends, busy=0.0, autograd="wait", has_rank=True):
+        for rank, (state, stack) in enumerate(ends):
+            samples = samples_of([(0, 5 * S, state, stack)], S // 10, tids=("1", "2"))
+            loop, other = samples["rows"]
+            loop[-1] = other[-1] = 0  # Neither has the GIL.
+            other[3], other[6] = -1, STATES.index(autograd)
+            samples["loads"] = [
+                [n * 10**9, (n + 1) * 10**9, int(busy * 1e9), 0, 2, 2, 2, 0, 0] for n in range(4)
+            ]
+            about = {"distributedInfo": {"rank": rank}} if has_rank else {}
+            job = write_trace(f"job/{rank}.json", [], praxino_samples=samples, **about).parent
+        return job
+
+    return write
+
+
+def test_samples_alone_show_a_hang_in_a_backward_pass(praxino, write_sampled_job):
+    job = write_sampled_job(("wait", BACKWARD), ("io", ["t.py(3): fetch"]))
+    assert verdict(praxino, job) == [
+        "The job hangs in a collective of the backward pass, which 1 of 2 ranks never reached.",
+        "Rank 1 did not call it, and spent that time blocked on I/O, at t.py(3): fetch.",
+        "Rank 0 waited 4.90 s in a collective of the backward pass, at t.py(12): train.",
+    ]
+
+
+@pytest.mark.parametrize("frame", [f"{C10D}(9): barrier", f"{DDP}(9): _pre_forward"])
+def test_a_backward_pass_meets_no_other_collective(praxino, write_sampled_job, frame):
+    job = write_sampled_job(("wait", BACKWARD), ("wait", ["t.py(20): evaluate", frame]))
+    assert "call different collectives" in verdict(praxino, job)[0]
+
+
+@pytest.mark.parametrize("how", [{"busy": 0.9}, {"autograd": "running"}, {"has_rank": False}])
+def test_a_long_backward_pass_is_no_hang(praxino, write_sampled_job, how):
+    assert verdict(praxino, write_sampled_job(*[("wait", BACKWARD)] * 2, **how)) == []

@@ -1,6 +1,7 @@
 #include "analysis/ranks/stall.h"
 
 #include "analysis/samples/causes.h"
+#include "analysis/samples/sites.h"
 #include "trace/stacks.h"
 #include "trace/step_of.h"
 #include "trace/threads.h"
@@ -170,7 +171,23 @@ static void describe(search *self) {
     }
 }
 
-/* With samples alone, a wait is a stay in one call of torch.distributed that lasts to the end. */
+/* Where PyTorch calls a collective from C++, the stack shows only on whose behalf. */
+static px_stall name_sampled_wait(const search *self, const px_samples *samples,
+                                  const px_explained_look *look) {
+    px_site_facts facts = px_facts_of_sites(&samples->stacks, self->pool)[look->site];
+    if (facts.ends_in_backward) {
+        return (px_stall){"a collective of the backward pass", .kind = PX_BACKWARD_PASS};
+    }
+    if (facts.ends_in_replica_sync) {
+        return (px_stall){"a collective of DistributedDataParallel", .kind = PX_MODEL_CALL};
+    }
+    const char *call = px_call_name(self->trace, samples, look, self->pool);
+    return (px_stall){
+        call, .kind = call ? px_meaning_of(PX_SUBJECT_COLLECTIVE, call, self->pool).operation : 0};
+}
+
+/* With samples alone, a wait is a stay on one line that lasts to the end, and is mostly spent
+ * waiting for other ranks. A backward pass computes first. */
 static void find_sampled_wait(search *self, const px_samples *samples) {
     const px_steps *steps = px_trace_steps(self->trace);
     bool has_steps = px_steps_are_marked(steps);
@@ -180,23 +197,30 @@ static void find_sampled_wait(search *self, const px_samples *samples) {
     }
     px_explained_looks looks =
         looks_in(self, samples, (px_interval){self->stall.start, self->end + 1});
-    if (!looks.count || PX_LAST(&looks).reason != PX_REASON_COLLECTIVE) {
+    if (!looks.count || PX_LAST(&looks).site == PX_NONE) {
         return;
     }
-    const px_explained_look *last = &PX_LAST(&looks), *first = last;
-    while (first > looks.items && first[-1].track == last->track && first[-1].site == last->site) {
-        first--;
+    const px_explained_look *last = &PX_LAST(&looks), *first = NULL;
+    ptrdiff_t waiting = 0;
+    for (size_t at = looks.count;
+         at-- > 0 && looks.items[at].track == last->track && looks.items[at].site == last->site;) {
+        if (looks.items[at].with_core == PX_REASON_COLLECTIVE) {
+            first = &looks.items[at];
+            waiting++;
+        }
     }
-    const char *call = px_call_name(self->trace, samples, last, self->pool);
-    if (call && last->look.time - first->look.time >= self->least) {
-        self->stall =
-            (px_stall){.collective = call,
-                       .kind = px_meaning_of(PX_SUBJECT_COLLECTIVE, call, self->pool).operation,
-                       .bytes = -1,
-                       .step = has_steps ? PX_LAST(steps).number : -1,
-                       .unfinished = true,
-                       .start = first->look.time,
-                       .end = self->end};
+    if (!first || 2 * waiting <= last - first || last->look.time - first->look.time < self->least) {
+        return;
+    }
+    px_stall wait = name_sampled_wait(self, samples, last);
+    if (wait.collective) {
+        self->stall = (px_stall){.collective = wait.collective,
+                                 .kind = wait.kind,
+                                 .bytes = -1,
+                                 .step = has_steps ? PX_LAST(steps).number : -1,
+                                 .unfinished = true,
+                                 .start = first->look.time,
+                                 .end = self->end};
     }
 }
 

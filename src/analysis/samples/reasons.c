@@ -8,7 +8,8 @@
 #include "trace/threads.h"
 
 enum {
-    BATCH = 4096
+    BATCH = 4096,
+    QUIET_PERCENT = 10, /* Of a core. */
 };
 
 /* What one thread did, by its samples and by its events. */
@@ -32,6 +33,7 @@ typedef struct explainer {
     px_intervals host_collectives;       /* On any thread. */
     px_intervals in_step;                /* That of all logs. */
     px_intervals awaited_loading, crowded;
+    px_intervals quiet; /* The threads outside Python had next to nothing to do. */
     const px_intervals *gaps;
     px_explained_looks looks;
     px_look_taker *take; /* NULL if the looks are kept. */
@@ -110,6 +112,11 @@ static void fill_logs(explainer *self) {
         if (load->queued_ns >
             PX_MAX(load->running_ns, (load->time.end - load->time.start) / 2) / 2) {
             px_intervals_add(self->pool, &self->crowded, load->time.start, load->time.end);
+        } else if (load->running_ns < (load->time.end - load->time.start) / 100 * QUIET_PERCENT) {
+            /* The last second has not been measured. */
+            bool is_last = load == &PX_LAST(&self->samples->loads);
+            px_intervals_add(self->pool, &self->quiet, load->time.start,
+                             is_last ? PX_MAX_TIME : load->time.end);
         }
     }
 }
@@ -231,6 +238,23 @@ static bool seems_in_operator(const explainer *self, const px_sample_row *row, i
            (is_ready(row) && px_meaning_has(facts->meaning, PX_TRAIT_IN_PYTORCH));
 }
 
+/* A rank that is blocked in such a frame, while none of its threads works, waits for the others. */
+static bool seems_to_await_ranks(const explainer *self, const px_sample_row *row, int64_t time) {
+    const px_trace *trace = self->trace;
+    px_site_facts facts = facts_of(self, row->site);
+    if (row->state != PX_STATE_WAIT || !(facts.ends_in_backward || facts.ends_in_replica_sync) ||
+        trace->rank < 0 || !px_intervals_hold(&self->quiet, time)) {
+        return false;
+    }
+    for (uint32_t track = 0; track < trace->tracks.count; track++) {
+        const px_sample_row *other = row_at(self, track, time);
+        if (other && is_ready(other) && !trace->tracks.items[track].helper) {
+            return false;
+        }
+    }
+    return true;
+}
+
 /* The user's autograd function is recorded as an operator, but may well be slow Python. */
 static bool runs_own_function(const explainer *self, const px_sample_row *row, uint32_t event) {
     const px_stacks *stacks = &self->samples->stacks;
@@ -268,7 +292,12 @@ static px_reason reason_of(const explainer *self, const px_sample_row *row, bool
     if (px_meaning_has(frames, PX_TRAIT_AWAITS_BATCH)) {
         return PX_REASON_LOADER;
     }
-    is_in_operator = is_in_operator || seems_in_operator(self, row, time);
+    if (!is_in_operator && seems_in_operator(self, row, time)) {
+        if (seems_to_await_ranks(self, row, time)) {
+            return PX_REASON_COLLECTIVE;
+        }
+        is_in_operator = true;
+    }
     return !is_ready(row)   ? reason_if_blocked(self, row, frames, is_in_operator, time)
            : is_in_operator ? PX_REASON_OPERATOR
                             : PX_REASON_PYTHON;

@@ -58,6 +58,8 @@ const px_site_facts *px_facts_of_sites(const px_stacks *stacks, px_pool *pool) {
         own.meaning.traits |= meanings[site.frame].traits;
         const px_frame *frame = &stacks->frames.items[site.frame];
         own.ends_in_pytorch = px_meaning_has(meanings[site.frame], PX_TRAIT_IN_PYTORCH);
+        own.ends_in_backward = px_meaning_has(meanings[site.frame], PX_TRAIT_RUNS_BACKWARD);
+        own.ends_in_replica_sync = px_meaning_has(meanings[site.frame], PX_TRAIT_SYNCS_REPLICAS);
         own.calls_library |= !own.ends_in_pytorch && frame->file != PX_NONE;
         bool has_better = site.users_frame != PX_NONE ||
                           (own.ends_in_pytorch && own.place != PX_NONE &&

@@ -14,6 +14,8 @@ typedef struct px_site_facts {
     bool leads_to_model;  /* Some stack runs the model here or below. */
     bool calls_library;   /* One other than PyTorch, below the place. */
     bool ends_in_pytorch; /* Its innermost frame is PyTorch's. */
+    /* The same for a frame that may wait for other ranks with no frame to show it. */
+    bool ends_in_backward, ends_in_replica_sync;
 } px_site_facts;
 
 /* By site. May raise. */
