@@ -170,6 +170,17 @@ TEST(checkpoints_are_blamed_as_such_and_only_if_they_are_costly) {
     assert_int_equal(TABLE(saving(40), "advice")->row_count, 0);
 }
 
+static const px_trace *evaluating(int64_t ns) {
+    return TRACE(STEP(4, 0, 100), PHASE("backward", 0, 90), STEP(5, 100, 100 + ns),
+                 PHASE("evaluation", 200, ns), STEP(6, 200 + ns, 100), STEP(7, 300 + ns, 100));
+}
+
+TEST(a_run_that_mostly_evaluates_is_told_so) {
+    assert_rows(TABLE(evaluating(1200), "advice"), "rule,saving_pct", "evaluation,75");
+    assert_int_equal(TABLE(evaluating(300), "advice")->row_count, 0);
+    assert_int_equal(TABLE(evaluating(1200), "advice", "step=5")->row_count, 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(reading_the_whole_sequence_for_each_token_needs_a_cache),
@@ -184,6 +195,7 @@ int main(void) {
         cmocka_unit_test(a_clean_model_may_compile_once_for_prefill_and_once_for_decode),
         cmocka_unit_test(a_longer_prompt_is_no_slow_step),
         cmocka_unit_test(checkpoints_are_blamed_as_such_and_only_if_they_are_costly),
+        cmocka_unit_test(a_run_that_mostly_evaluates_is_told_so),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -44,6 +44,7 @@ static px_rule *const rules[] = {
     px_rule_graph_breaks,
     px_rule_sleep,
     px_rule_checkpoints,
+    px_rule_evaluation,
     px_rule_kv_cache,
     px_rule_blocking,
     px_rule_anomaly_detection,

@@ -73,7 +73,7 @@ px_rule px_rule_data_loader, px_rule_communication, px_rule_overlap, px_rule_dat
     px_rule_slowdown, px_rule_unexplained;
 
 px_rule px_rule_recompile_limit, px_rule_graph_breaks, px_rule_checkpoints, px_rule_kv_cache,
-    px_rule_decode_overhead, px_rule_between_steps;
+    px_rule_decode_overhead, px_rule_between_steps, px_rule_evaluation;
 
 /* Whether most of the steps under review add a token to sequences. */
 bool px_reviews_decoding(const px_review *review);
