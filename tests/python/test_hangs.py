@@ -216,3 +216,14 @@ def test_a_backward_pass_meets_no_other_collective(praxino, write_sampled_job, f
 @pytest.mark.parametrize("how", [{"busy": 0.9}, {"autograd": "running"}, {"has_rank": False}])
 def test_a_long_backward_pass_is_no_hang(praxino, write_sampled_job, how):
     assert verdict(praxino, write_sampled_job(*[("wait", BACKWARD)] * 2, **how)) == []
+
+
+@pytest.mark.parametrize("length", [3 * S, S // 5])
+def test_a_lone_process_that_is_stuck_gets_its_line(praxino, write_trace, length):
+    events = [(f"ProfilerStep#{step}", step * S // 10, S // 10) for step in range(10)]
+    events += [{"name": "ProfilerStep#10", "ts": S, "dur": length, "args": {"finished": False}}]
+    stays = [(0, S, "running", ["t.py(5): train"]), (S, length, "io", ["t.py(3): fetch"])]
+    path = write_trace("stuck.json", events, praxino_samples=samples_of(stays, S // 100))
+    page = " ".join(praxino(path).stdout.split())
+    note = "into step 10, where the loop is mostly blocked on I/O in t.py(3): fetch"
+    assert (note in page, "into step" in page) == (length > S, length > S)

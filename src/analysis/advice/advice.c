@@ -64,6 +64,7 @@ static px_rule *const rules[] = {
     px_rule_fusion,
     px_rule_between_steps,
     px_rule_unexplained,
+    px_rule_stuck_step,
     /* clang-format on */
 };
 

@@ -70,7 +70,7 @@ px_rule px_rule_data_loader, px_rule_communication, px_rule_overlap, px_rule_dat
     px_rule_fusion, px_rule_memory, px_rule_recompilation, px_rule_slow_step, px_rule_slow_calls,
     px_rule_memory_growth, px_rule_cores, px_rule_garbage_collection, px_rule_gil, px_rule_sleep,
     px_rule_blocking, px_rule_slow_python, px_rule_side_operators, px_rule_anomaly_detection,
-    px_rule_slowdown, px_rule_unexplained;
+    px_rule_slowdown, px_rule_unexplained, px_rule_stuck_step;
 
 px_rule px_rule_recompile_limit, px_rule_graph_breaks, px_rule_checkpoints, px_rule_kv_cache,
     px_rule_decode_overhead, px_rule_between_steps, px_rule_evaluation;
