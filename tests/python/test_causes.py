@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from stays import samples_of
 from test_exports import Decoded
 
 JOB = """\
@@ -90,3 +91,10 @@ def test_the_exports_carry_the_samples(praxino, run, tmp_path):
         for path in (folder, tmp_path / "run.json")
     )
     assert before == after
+
+
+def test_operators_that_were_not_recorded_are_not_said_to_be_absent(praxino, write_trace):
+    steps = [(f"ProfilerStep#{step}", step * 1000, 1000) for step in range(10)]
+    samples = samples_of([(0, 10_000, "running", ["t.py(5): train", "torch/optim/a.py(1): step"])])
+    page = praxino(write_trace("minimal.json", steps, praxino_samples=samples)).stdout
+    assert "no operators were recorded, and 10 samples are too few" in " ".join(page.split())

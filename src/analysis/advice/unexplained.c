@@ -43,8 +43,9 @@ void px_rule_unexplained(px_review *review) {
     } else if (!sampled->samples->are_traced && sampled->looks.count < ENOUGH_LOOKS) {
         note(review, unrecorded_time(review),
              PX_SENTENCE(review,
-                         "no operator runs then, and %zu samples are too few to say what does. "
+                         "%s, and %zu samples are too few to say what runs. "
                          "Record for longer, or raise --sample-rate",
+                         has_operators ? "it is outside operators" : "no operators were recorded",
                          sampled->looks.count));
     } else if (!has_operators && px_steps_are_marked(review->steps)) {
         px_look_set running = px_looks_in(review, &review->idle, PX_REASONS_RUNNING);
