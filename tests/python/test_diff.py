@@ -118,7 +118,23 @@ def test_steps_that_ran_undisturbed_show_what_the_scatter_hides(praxino, write_s
             write_steps(f"{side}/{run}/t.json", [usual, fastest + run % 2, usual])
     assert "could hide" in praxino("diff", tmp_path / "base", tmp_path / "same", *GATE).stderr
     said = praxino("diff", tmp_path / "base", tmp_path / "slower", *GATE, status=1).stderr
-    assert "even the fastest step 100 us -> 115 us" in said
+    assert "even the fastest steps 100 us -> 115 us" in said
+
+
+def test_fastest_steps_overrule_a_noisy_median_unless_every_run_is_slower(
+    praxino, write_steps, tmp_path
+):
+    sides = {
+        "base": [120, 125, 130, 135, 200],
+        "unlucky": [170, 175, 180, 190, 240],
+        "slower": [210, 220, 250, 280, 300],
+    }
+    for side, medians in sides.items():
+        for run, usual in enumerate(medians):
+            write_steps(f"{side}/{run}/t.json", [usual, 100 + run % 2, usual])
+    said = praxino("diff", tmp_path / "base", tmp_path / "unlucky", *GATE).stderr
+    assert "but the fastest steps 100 us -> 100 us" in said
+    praxino("diff", tmp_path / "base", tmp_path / "slower", *GATE, status=1)
 
 
 def test_folders_with_different_names_are_not_runs_of_one_job(praxino, write_steps, tmp_path):

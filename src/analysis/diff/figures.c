@@ -6,6 +6,7 @@
 
 enum {
     LEAST_LOOKS = 20,
+    FASTEST_PERCENT = 2,
     BUSY_THREAD_PERCENT = 5, /* Of the job's time on cores. */
 };
 
@@ -104,7 +105,10 @@ void px_side_add_figures(px_side_builder *builder) {
     figures[PX_MEAN] = (px_timing){mean, fmax(scatter, doubt_of_mean(&all, mean)), NAN, NAN};
     figures[PX_MEDIAN] = (px_timing){(double)side->steps.median, scatter, NAN, NAN};
     figures[PX_P95] = (px_timing){(double)all.lengths[all.order.items[p95]], scatter, NAN, NAN};
-    side->fastest_step = (double)all.lengths[all.order.items[0]];
+    size_t fastest = PX_MAX(count * FASTEST_PERCENT / 100, (size_t)1);
+    for (size_t i = 0; i < fastest; i++) {
+        side->fastest_steps += (double)all.lengths[all.order.items[i]] / (double)fastest;
+    }
     const px_samples *samples = builder->trace->samples;
     if (!samples) {
         return;

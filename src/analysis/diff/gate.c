@@ -21,7 +21,7 @@ enum {
 typedef enum measure {
     STEP_TIME,
     TIME_WITH_CORE,
-    FASTEST_STEP,
+    FASTEST_STEPS,
     QUEUED_SHARE,
     BUSY_THREADS,
     MEASURE_COUNT
@@ -39,7 +39,7 @@ static double measure_of(const px_side *run, px_statistic statistic, measure whi
     px_timing figure = run->figures[statistic];
     const double all[MEASURE_COUNT] = {[STEP_TIME] = figure.ns,
                                        [TIME_WITH_CORE] = figure.with_core,
-                                       [FASTEST_STEP] = run->fastest_step,
+                                       [FASTEST_STEPS] = run->fastest_steps,
                                        [QUEUED_SHARE] = figure.queued,
                                        [BUSY_THREADS] = run->busy_threads};
     return all[which];
@@ -200,7 +200,7 @@ static evidence weigh(const px_diff_worker *before, const px_diff_worker *after,
     evidence all = {.workers = {before, after}};
     all.time = change_of(all.workers, statistic, STEP_TIME, pool);
     all.with_core = change_of(all.workers, statistic, TIME_WITH_CORE, pool);
-    all.fastest = change_of(all.workers, statistic, FASTEST_STEP, pool);
+    all.fastest = change_of(all.workers, statistic, FASTEST_STEPS, pool);
     all.queued = change_of(all.workers, statistic, QUEUED_SHARE, pool);
     change threads = change_of(all.workers, statistic, BUSY_THREADS, pool);
     all.crowds_itself = threads.after - threads.before > 0.75;
@@ -224,12 +224,17 @@ static change judged_of(const evidence *all) {
 }
 
 /* Where the runs scatter too much to tell, their fastest steps may have been left undisturbed. They
- * count if they agree so well that chance cannot take them past the limit, and are no trifles. */
-static bool has_every_step_grown(const evidence *all, double limit, px_pool *pool) {
-    change fastest = all->fastest;
-    return are_enough(all->workers) && 100 * fastest.scatter < fastest.before * limit / 2 &&
-           fastest.before > all->time.before / 4 && has_grown(fastest, limit, pool) &&
-           hidden_percent(judged_of(all), limit, pool) && !is_the_machine(all, limit, pool);
+ * decide if they agree better, and are no trifles. */
+static bool do_fastest_decide(const evidence *all, double limit, px_pool *pool) {
+    change fastest = all->fastest, judged = judged_of(all);
+    return are_enough(all->workers) && fastest.before > all->time.before / 4 &&
+           fastest.scatter / fastest.before < judged.scatter / judged.before &&
+           hidden_percent(judged, limit, pool) && !is_the_machine(all, limit, pool);
+}
+
+/* So unlikely by chance that it can be a second way to fail. */
+static bool is_every_run_slower(change it) {
+    return it.runs[PX_AFTER].items[0] > PX_LAST(&it.runs[PX_BEFORE]);
 }
 
 static const char *cause_of(const evidence *all, double limit, bool is_slower, px_pool *pool) {
@@ -289,11 +294,16 @@ px_verdict px_judge(const px_diff_worker *before, const px_diff_worker *after, c
                          ? has_grown(all.with_core, limit, pool)
                          : has_grown(all.time, limit, pool) && !is_the_machine(&all, limit, pool);
     const char *text = describe(all.workers, gate->statistic, all.time, pool);
-    if (!is_slower && has_every_step_grown(&all, limit, pool)) {
-        is_slower = true;
-        text = px_pool_printf(pool, "%s, but even the fastest step %s -> %s, %+.1f%%", text,
-                              time_text(all.fastest.before).text, time_text(all.fastest.after).text,
-                              percent_of(all.fastest));
+    if (do_fastest_decide(&all, limit, pool) &&
+        !(is_slower && is_every_run_slower(judged_of(&all)))) {
+        bool seemed_slower = is_slower;
+        is_slower =
+            seemed_slower ? exceeds(all.fastest, limit) : has_grown(all.fastest, limit, pool);
+        if (is_slower != seemed_slower) {
+            text = px_pool_printf(pool, "%s, but %sthe fastest steps %s -> %s, %+.1f%%", text,
+                                  is_slower ? "even " : "", time_text(all.fastest.before).text,
+                                  time_text(all.fastest.after).text, percent_of(all.fastest));
+        }
     }
     const char *remark = !is_slower  ? remark_on(&all, gate, limit, pool)
                          : has_limit ? px_pool_printf(pool, ": above the limit of %g%%", limit)
