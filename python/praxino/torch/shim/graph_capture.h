@@ -9,7 +9,7 @@
 
 #include <exception>
 #include <mutex>
-#include <sstream>
+#include <string>
 #include <vector>
 
 // graph_nodes.py fills it in. The driver allows both questions during a capture.
@@ -80,22 +80,22 @@ class GraphCapture {
                status == active && !source_.list_nodes(graph, nullptr, &count);
     }
 
-    static void put_dims(std::ostream &out, const c10::IValue &input) {
+    static std::string dims_of(const c10::IValue &input) {
         bool has_sizes = input.isTensor() && input.toTensor().defined() &&
                          !input.toTensor().is_nested() &&
                          !input.toTensor().unsafeGetTensorImpl()->has_symbolic_sizes_strides();
         const char *comma = "";
-        out << '[';
+        std::string text;
         if (has_sizes) {
             for (int64_t size : input.toTensor().sizes()) {
-                out << std::exchange(comma, ",") << std::to_string(size);
+                text += std::exchange(comma, ",") + std::to_string(size);
             }
         } else if (is_short_list(input) && input.isTensorList()) {
             for (const c10::IValue &item : input.toListRef()) {
-                put_dims(out << std::exchange(comma, ","), item);
+                text += std::exchange(comma, ",") + dims_of(item);
             }
         }
-        out << ']';
+        return '[' + text + ']';
     }
 
     static bool is_short_list(const c10::IValue &input) {
@@ -128,15 +128,14 @@ class GraphCapture {
     }
 
     static std::string describe(const at::RecordFunction &event) {
-        std::ostringstream dims;
-        std::string types, values;
+        std::string dims, types, values;
         const char *comma = "";
         for (const c10::IValue &input : event.inputs()) {
-            put_dims(dims << comma, input);
+            dims += comma + dims_of(input);
             types += comma + json_string(type_of(input));
             values += std::exchange(comma, ",") + json_string(value_of(input));
         }
-        return json_string(event.name()) + ",[" + dims.str() + "],[" + types + "],[" + values + ']';
+        return json_string(event.name()) + ",[" + dims + "],[" + types + "],[" + values + ']';
     }
 
     // PyTorch catches what a callback throws. A tensor's subclass may run Python for its sizes, so
