@@ -191,7 +191,7 @@ static int count_alarms(size_t before, size_t after, double slowdown) {
             PX_PUSH(&pool, &sides[i >= before],
                     (double)(10000 + noise) * (i < before ? 1 : slowdown));
         }
-        alarms += px_is_beyond_chance(&sides[0], &sides[1], 0, &pool);
+        alarms += px_is_beyond_chance(&sides[0], &sides[1], 0, 4, &pool);
         px_pool_clear(&pool);
     }
     return alarms;

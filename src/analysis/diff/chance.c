@@ -8,7 +8,6 @@
 
 enum {
     MOST_DEALS = 2000, /* With more, this many are drawn. */
-    CHANCE_PERCENT = 4,
     ENOUGH_DEALS = 20,
 };
 
@@ -111,7 +110,7 @@ static void deal_at_random(run *runs, size_t count, uint64_t seed) {
 }
 
 bool px_is_beyond_chance(const px_reals *before, const px_reals *after, double added,
-                         px_pool *pool) {
+                         unsigned percent, px_pool *pool) {
     const size_t counts[2] = {before->count, after->count}, count = counts[0] + counts[1];
     run *runs = PX_NEW(pool, run, count);
     for (size_t i = 0; i < count; i++) {
@@ -131,5 +130,5 @@ bool px_is_beyond_chance(const px_reals *before, const px_reals *after, double a
         as_much += growth_of(runs, counts) >= seen;
     }
     px_pool_release(pool, runs);
-    return seen > 0 && (as_much == 1 || 100 * as_much <= CHANCE_PERCENT * deals);
+    return seen > 0 && (as_much == 1 || 100 * as_much <= percent * deals);
 }

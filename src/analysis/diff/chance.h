@@ -20,6 +20,7 @@ double px_scatter_of(const px_reals *before, const px_reals *after, px_pool *poo
 /* Whether chance alone would pass the next test at most once in twenty. */
 bool px_are_enough_runs(size_t before, size_t after);
 
-/* With `added` to each value of `after`. If the runs are few, no other deal may show as much. */
+/* With `added` to each value of `after`. At most `percent` of the deals may show as much, or if
+ * the runs are few, no other. */
 bool px_is_beyond_chance(const px_reals *before, const px_reals *after, double added,
-                         px_pool *pool);
+                         unsigned percent, px_pool *pool);

@@ -6,7 +6,6 @@
 
 enum {
     LEAST_LOOKS = 20,
-    FASTEST_PERCENT = 2,
     BUSY_THREAD_PERCENT = 5, /* Of the job's time on cores. */
 };
 
@@ -105,10 +104,7 @@ void px_side_add_figures(px_side_builder *builder) {
     figures[PX_MEAN] = (px_timing){mean, fmax(scatter, doubt_of_mean(&all, mean)), NAN, NAN};
     figures[PX_MEDIAN] = (px_timing){(double)side->steps.median, scatter, NAN, NAN};
     figures[PX_P95] = (px_timing){(double)all.lengths[all.order.items[p95]], scatter, NAN, NAN};
-    size_t fastest = PX_MAX(count * FASTEST_PERCENT / 100, (size_t)1);
-    for (size_t i = 0; i < fastest; i++) {
-        side->fastest_steps += (double)all.lengths[all.order.items[i]] / (double)fastest;
-    }
+    side->fastest_step = (double)all.lengths[all.order.items[0]];
     const px_samples *samples = builder->trace->samples;
     if (!samples) {
         return;

@@ -10,6 +10,8 @@
 
 enum {
     LEAST_OPERATORS = 5, /* For "all have slowed alike" to mean something. */
+    CHANCE_PERCENT = 4,
+    CHANCE_OF_TWICE_THE_LIMIT_PERCENT = 10,
     USUAL_LIMIT_PERCENT = 5,
     MOST_HIDDEN_PERCENT = 1000,
 };
@@ -21,7 +23,7 @@ enum {
 typedef enum measure {
     STEP_TIME,
     TIME_WITH_CORE,
-    FASTEST_STEPS,
+    FASTEST_STEP,
     QUEUED_SHARE,
     BUSY_THREADS,
     MEASURE_COUNT
@@ -39,7 +41,7 @@ static double measure_of(const px_side *run, px_statistic statistic, measure whi
     px_timing figure = run->figures[statistic];
     const double all[MEASURE_COUNT] = {[STEP_TIME] = figure.ns,
                                        [TIME_WITH_CORE] = figure.with_core,
-                                       [FASTEST_STEPS] = run->fastest_steps,
+                                       [FASTEST_STEP] = run->fastest_step,
                                        [QUEUED_SHARE] = figure.queued,
                                        [BUSY_THREADS] = run->busy_threads};
     return all[which];
@@ -80,8 +82,9 @@ static bool exceeds(change it, double percent) {
 
 /* Whether a growth of that size would stand out among these runs. */
 static bool would_show(change it, double growth, px_pool *pool) {
-    return growth > it.least && px_is_beyond_chance(&it.runs[PX_BEFORE], &it.runs[PX_AFTER],
-                                                    growth - (it.after - it.before), pool);
+    return growth > it.least &&
+           px_is_beyond_chance(&it.runs[PX_BEFORE], &it.runs[PX_AFTER],
+                               growth - (it.after - it.before), CHANCE_PERCENT, pool);
 }
 
 static bool is_beyond_chance(change it, px_pool *pool) {
@@ -200,7 +203,7 @@ static evidence weigh(const px_diff_worker *before, const px_diff_worker *after,
     evidence all = {.workers = {before, after}};
     all.time = change_of(all.workers, statistic, STEP_TIME, pool);
     all.with_core = change_of(all.workers, statistic, TIME_WITH_CORE, pool);
-    all.fastest = change_of(all.workers, statistic, FASTEST_STEPS, pool);
+    all.fastest = change_of(all.workers, statistic, FASTEST_STEP, pool);
     all.queued = change_of(all.workers, statistic, QUEUED_SHARE, pool);
     change threads = change_of(all.workers, statistic, BUSY_THREADS, pool);
     all.crowds_itself = threads.after - threads.before > 0.75;
@@ -230,6 +233,14 @@ static bool do_fastest_decide(const evidence *all, double limit, px_pool *pool) 
     return are_enough(all->workers) && fastest.before > all->time.before / 4 &&
            fastest.scatter / fastest.before < judged.scatter / judged.before &&
            hidden_percent(judged, limit, pool) && !is_the_machine(all, limit, pool);
+}
+
+/* They seldom differ by twice the limit by chance, so that needs less proof. */
+static bool have_fastest_grown(change fastest, double limit, px_pool *pool) {
+    return has_grown(fastest, limit, pool) ||
+           (exceeds(fastest, 2 * limit) &&
+            px_is_beyond_chance(&fastest.runs[PX_BEFORE], &fastest.runs[PX_AFTER], 0,
+                                CHANCE_OF_TWICE_THE_LIMIT_PERCENT, pool));
 }
 
 /* So unlikely by chance that it can be a second way to fail. */
@@ -297,8 +308,8 @@ px_verdict px_judge(const px_diff_worker *before, const px_diff_worker *after, c
     if (do_fastest_decide(&all, limit, pool) &&
         !(is_slower && is_every_run_slower(judged_of(&all)))) {
         bool seemed_slower = is_slower;
-        is_slower =
-            seemed_slower ? exceeds(all.fastest, limit) : has_grown(all.fastest, limit, pool);
+        is_slower = seemed_slower ? exceeds(all.fastest, limit)
+                                  : have_fastest_grown(all.fastest, limit, pool);
         if (is_slower != seemed_slower) {
             text = px_pool_printf(pool, "%s, but %sthe fastest steps %s -> %s, %+.1f%%", text,
                                   is_slower ? "even " : "", time_text(all.fastest.before).text,

@@ -78,7 +78,7 @@ struct px_side {
     px_phase usual_phase; /* That of the steps. */
     int64_t interrupted;  /* The time of evaluations, checkpoints and compiling that is left out. */
     px_timing figures[PX_STATISTIC_COUNT];
-    double fastest_steps, busy_threads;
+    double fastest_step, busy_threads;
     PX_VECTOR(px_name_total) totals;
     PX_VECTOR(px_line_total) lines;
     bool has_lines;               /* The trace has samples or Python calls. */
