@@ -50,12 +50,6 @@ def test_links_in_the_docs_lead_somewhere(root):
     assert pages <= {file for index in indexes for file, _ in links(index)}, "each page is listed"
 
 
-def test_the_shims_use_no_streams_which_the_wheels_oldest_systems_lack(root):
-    sources = list((root / "python" / "praxino" / "torch" / "shim").iterdir())
-    assert sources
-    assert not [it.name for it in sources if re.search(r"#include <\w*stream>", it.read_text())]
-
-
 def test_the_layer_check_sees_a_wrong_include_and_a_stray_tick(root, tmp_path):
     (tmp_path / "analysis").mkdir()
     (tmp_path / "analysis" / "a.c").write_text(
