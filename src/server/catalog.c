@@ -126,11 +126,16 @@ static px_status take_inventory(void *context, px_error *error) {
     return PX_OK;
 }
 
+static uint64_t milliseconds_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
+}
+
 static void publish(px_catalog *catalog, px_inventory *found) {
     px_inventory *old = catalog->current;
     /* It starts from the time, so that a page that outlives a server sees the next one as news. */
-    found->revision =
-        old ? old->revision + (old->digest != found->digest) : (uint64_t)time(NULL) * 1000;
+    found->revision = old ? old->revision + (old->digest != found->digest) : milliseconds_now();
     pthread_mutex_lock(&catalog->lock);
     catalog->current = found;
     pthread_mutex_unlock(&catalog->lock);

@@ -76,7 +76,7 @@ static void keep_operation(char *name) {
         return;
     }
     memmove(out + before, operation, size);
-    memcpy(out, CUT, before);
+    memset(out, '.', before);
     memcpy(out + before + size, CUT ">", sizeof CUT ">");
 }
 

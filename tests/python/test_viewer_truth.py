@@ -1,5 +1,6 @@
 """What the viewer shows is what it says that it shows."""
 
+import contextlib
 import json
 import re
 
@@ -70,15 +71,15 @@ def test_an_address_keeps_its_file_when_an_older_span_goes(view, write_trace, tm
 
 def test_a_server_restarted_on_another_trace_shows_that_one(praxino, window, write_trace):
     path = write_trace("w.json", [("old", 0, 5)])
-    with serving(praxino, path) as first:
-        watching = watched(window, first.address.geturl())
-        viewer = watching.__enter__()
-        viewer.open(view="operator")
-    write_trace("w.json", [("new", 0, 5)])
-    with serving(praxino, path, "--port", str(first.address.port)):
-        viewer.card("Operators").get_by_text("new").wait_for()
-        viewer.errors[:] = [it for it in viewer.errors if "ERR_CONNECTION" not in it]
-        watching.__exit__(None, None, None)
+    with contextlib.ExitStack() as tabs:
+        with serving(praxino, path) as first:
+            viewer = tabs.enter_context(watched(window, first.address.geturl()))
+            viewer.open(view="operator")
+        write_trace("w.json", [("new", 0, 5)])
+        with serving(praxino, path, "--port", str(first.address.port)):
+            viewer.card("Operators").get_by_text("new").wait_for()
+            viewer.errors[:] = [it for it in viewer.errors if "ERR_CONNECTION" not in it]
+            tabs.close()
 
 
 def test_ranks_side_by_side_are_named_and_timed_on_the_ruler(praxino, logs, viewer):

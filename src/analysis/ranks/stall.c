@@ -160,7 +160,7 @@ static void describe(search *self) {
     PX_FOR_EACH (total, &totals) {
         most = !most || total->ns > most->ns ? total : most;
     }
-    if (!most) {
+    if (!samples || !most) {
         name_span(self, time);
         return;
     }
