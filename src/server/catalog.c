@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/stat.h>
-#include <time.h>
 
 #include "base/text.h"
 #include "runs/choose.h"
@@ -126,16 +125,10 @@ static px_status take_inventory(void *context, px_error *error) {
     return PX_OK;
 }
 
-static uint64_t milliseconds_now(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
-}
-
 static void publish(px_catalog *catalog, px_inventory *found) {
     px_inventory *old = catalog->current;
     /* It starts from the time, so that a page that outlives a server sees the next one as news. */
-    found->revision = old ? old->revision + (old->digest != found->digest) : milliseconds_now();
+    found->revision = old ? old->revision + (old->digest != found->digest) : (uint64_t)px_now_ms();
     pthread_mutex_lock(&catalog->lock);
     catalog->current = found;
     pthread_mutex_unlock(&catalog->lock);
