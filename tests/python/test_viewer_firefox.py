@@ -12,7 +12,7 @@ import websocket
 
 import viewer_traces
 from test_serve import serving
-from viewer_page import PATIENCE_MS, PICTURE, READ_TABLES, SETTLE, assert_rows
+from viewer_page import BACK, PATIENCE_MS, PICTURE, READ_TABLES, SETTLE, assert_rows
 
 # It must look up no name, and so reach nothing but the server under test.
 PREFERENCES = {
@@ -23,24 +23,44 @@ PREFERENCES = {
 }
 ENTER = "\ue007"
 
+GO = """fragment => new Promise(resolve => {
+    addEventListener("hashchange", () => resolve(), {once: true});
+    location.hash = fragment;
+})"""
+
+# The address takes the scroll position only once that rests.
+SCROLL_IS_KEPT = """async () => {
+    while (!new URLSearchParams(location.hash).has("y")) {
+        await new Promise(resolve => setTimeout(resolve, 20));
+    }
+}"""
+
 
 class Firefox:
     def __init__(self, address):
         self.socket = websocket.create_connection(
             f"{address}/session", timeout=PATIENCE_MS / 1000, suppress_origin=True
         )
-        self.errors = []
+        self.errors, self.loads = [], 0
         self.send("session.new", capabilities={})
         self.context = self.send("browsingContext.getTree")["contexts"][0]["context"]
-        self.send("session.subscribe", events=["log.entryAdded"], contexts=[self.context])
+        events = ["log.entryAdded", "browsingContext.load"]
+        self.send("session.subscribe", events=events, contexts=[self.context])
         size = {"width": 1280, "height": 900}
         self.send("browsingContext.setViewport", context=self.context, viewport=size)
 
+    def receive(self):
+        message = json.loads(self.socket.recv())
+        if message.get("method") == "browsingContext.load":
+            self.loads += message["params"]["url"] != "about:blank"
+        elif message["type"] == "event" and message["params"]["level"] == "error":
+            self.errors.append(message["params"]["text"])
+        return message
+
     def send(self, method, **parameters):
         self.socket.send(json.dumps({"id": 1, "method": method, "params": parameters}))
-        while (reply := json.loads(self.socket.recv()))["type"] == "event":
-            if reply["params"]["level"] == "error":
-                self.errors.append(reply["params"]["text"])
+        while (reply := self.receive())["type"] == "event":
+            pass
         assert reply["type"] == "success", reply
         return reply["result"]
 
@@ -59,12 +79,26 @@ class Firefox:
         self.run(SETTLE, PATIENCE_MS)
         assert self.texts("[role=alert]") == self.errors == []
 
-    def open(self, address):
-        self.send("browsingContext.navigate", context=self.context, url=address, wait="complete")
+    def load(self, method, **parameters):
+        # Firefox's own wait ends early if the old page rewrites its address meanwhile.
+        before = self.loads
+        self.send(method, context=self.context, wait="none", **parameters)
+        while self.loads == before:
+            self.receive()
         self.settle()
 
+    def open(self, address):
+        self.load("browsingContext.navigate", url=address)
+
     def reload(self):
-        self.send("browsingContext.reload", context=self.context, wait="complete")
+        self.load("browsingContext.reload")
+
+    def go(self, fragment):
+        self.run(GO, fragment)
+        self.settle()
+
+    def back(self):
+        self.run(BACK)
         self.settle()
 
     def texts(self, selector):
@@ -128,8 +162,7 @@ def test_the_main_paths_work_in_firefox(praxino, firefox, tmp_path):
     viewer_traces.write_full_job(logs / "job", [0, 2000], steps=3)
     viewer_traces.write_sampled(logs / "sampled" / "t.json")
     with serving(praxino, logs) as client:
-        address = client.address.geturl()
-        firefox.open(f"{address}#run=job")
+        firefox.open(f"{client.address.geturl()}#run=job")
         tabs = firefox.texts(".tabs a")
         assert len(tabs) == 9
         for place, tab in enumerate(tabs, 1):
@@ -146,20 +179,20 @@ def test_the_main_paths_work_in_firefox(praxino, firefox, tmp_path):
 
         firefox.press("td.jump a")
         assert firefox.texts(".timeline h2") == [rows[30]["name"]]
-        firefox.run("() => history.back()")
-        firefox.settle()
+        firefox.back()
         assert firefox.run(PICTURE) == table
 
-        firefox.open(f"{address}#run=job&view=trace")
+        firefox.go("run=job&view=trace")
         firefox.type(f"w/gemm{ENTER}")
         assert firefox.texts(".timeline h2") == ["gemm"]
+        firefox.run(SCROLL_IS_KEPT)
         timeline = firefox.run(PICTURE)
         firefox.reload()
         assert firefox.run(PICTURE) == timeline
         firefox.press(".tracks canvas", (0.1, 0.04), (0.9, 0.04))
         assert firefox.tables()["Totals of the range"]["rows"][0]["name"] == "ProfilerStep#1"
 
-        firefox.open(f"{address}#run=job&view=memory")
+        firefox.go("run=job&view=memory")
         firefox.press(".surface", (0.1, 0.5), (0.2, 0.5))
         assert firefox.texts(".heading p")[0].startswith("From ")
 
