@@ -51,6 +51,9 @@ typedef struct px_by_window {
     const px_column *columns; /* More of them, for the rules, with names that start with "_". */
     size_t column_count;
     bool reads_samples;
+    /* Optional: whether the request needs no more of an operator than its name, time and launches.
+     */
+    bool (*takes_bare_operators)(const px_request *request);
     /* Optional: the last word on one worker's rows, whether they were folded or not. May raise. */
     void (*finish)(px_table *table, px_pool *scratch);
 } px_by_window;

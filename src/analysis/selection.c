@@ -195,13 +195,28 @@ static void choose_ranges(const choice *how, const char *part) {
     keep_time(how, &time);
 }
 
-/* Neighbours in a file are close in time, so the last answer is tried first. */
-static bool holds(const px_intervals *set, size_t *at, int64_t time) {
-    if ((*at < set->count && set->items[*at].end <= time) ||
-        (*at && set->items[*at - 1].end > time)) {
-        *at = px_intervals_after(set, time);
+/* The stretch around a time that is wholly in a set, or wholly outside it. */
+typedef struct answer {
+    px_interval time;
+    bool is_held;
+} answer;
+
+static answer look_up(const px_intervals *set, int64_t time) {
+    size_t at = px_intervals_after(set, time);
+    if (at < set->count && set->items[at].start <= time) {
+        return (answer){set->items[at], true};
     }
-    return *at < set->count && set->items[*at].start <= time;
+    return (answer){{at ? set->items[at - 1].end : INT64_MIN,
+                     at < set->count ? set->items[at].start : INT64_MAX},
+                    false};
+}
+
+/* Neighbours in a file are close in time, so the last answer is tried first. */
+static inline bool holds(const px_intervals *set, answer *last, int64_t time) {
+    if (PX_UNLIKELY(time < last->time.start || time >= last->time.end)) {
+        *last = look_up(set, time);
+    }
+    return last->is_held;
 }
 
 /* With a coarse clock, the callers of a range can start at the same instant as it. */
@@ -235,6 +250,15 @@ static void keep_owned_time(const choice *how) {
     }
 }
 
+static bool has_helpers(const px_trace *trace) {
+    PX_FOR_EACH (track, &trace->tracks) {
+        if (track->helper) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static const bool *mark_events(const choice *how, bool within) {
     const px_trace *trace = how->trace;
     const px_selection *selection = how->selection;
@@ -243,15 +267,19 @@ static const bool *mark_events(const choice *how, bool within) {
     /* What lies in a gap is there to make steps, or is a helper's. */
     const px_intervals time =
         px_intervals_subtract(how->scratch, &selection->host_time, px_trace_gaps(trace));
-    size_t at = 0;
-    for (uint32_t event = 0; event < trace->events.count; event++) {
-        bool follows = px_event_is(trace, event, PX_ROLES_ACTIVITY | PX_ROLE_BIT(PX_ROLE_SYNC));
+    const px_events events = trace->events; /* A copy, which storing a mark cannot alias. */
+    const bool leaves_out = !selection->children && has_helpers(trace);
+    answer last = {0};
+    for (uint32_t event = 0; event < events.count; event++) {
+        bool follows =
+            PX_ROLE_BIT(events.role[event]) & (PX_ROLES_ACTIVITY | PX_ROLE_BIT(PX_ROLE_SYNC));
         uint32_t host = follows ? px_launch_of(links, event) : event;
         if (host != PX_NONE) {
-            in[event] = !is_left_out(how, host) && holds(&time, &at, trace->events.start[host]);
+            in[event] =
+                !(leaves_out && is_left_out(how, host)) && holds(&time, &last, events.start[host]);
         } else {
             /* An orphan has only its own time, and no range is known to have launched it. */
-            int64_t start = trace->events.start[event];
+            int64_t start = events.start[event];
             in[event] = !within && !is_left_out(how, event) && start >= selection->window.start &&
                         start < selection->window.end && start >= selection->owned.start &&
                         start < selection->owned.end;
@@ -259,15 +287,6 @@ static const bool *mark_events(const choice *how, bool within) {
     }
     drop_callers(how, in);
     return in;
-}
-
-static bool has_helpers(const px_trace *trace) {
-    PX_FOR_EACH (track, &trace->tracks) {
-        if (track->helper) {
-            return true;
-        }
-    }
-    return false;
 }
 
 /* A window lacks the steps in which its longest calls began. */

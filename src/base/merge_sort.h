@@ -9,7 +9,8 @@
 #include "base/pool.h"
 
 enum {
-    PX_INSERTION_LIMIT = 16
+    PX_INSERTION_LIMIT = 16,
+    PX_FEW_IN = 32, /* One item in so many counts as few. */
 };
 
 typedef bool px_goes_before(const void *context, const void *a, const void *b);
@@ -54,8 +55,8 @@ PX_INLINE void px_merge_runs(char *items, char *middle, char *end, char *spare, 
     memcpy(items, spare, (size_t)(right - spare));
 }
 
-PX_INLINE void px_merge_sort(px_pool *scratch, char *items, size_t count, size_t size,
-                             px_goes_before *before, const void *context) {
+PX_INLINE void px_sort_by_halves(px_pool *scratch, char *items, size_t count, size_t size,
+                                 px_goes_before *before, const void *context) {
     for (size_t at = 0; at < count; at += PX_INSERTION_LIMIT) {
         px_insertion_sort(items + at * size, PX_MIN((size_t)PX_INSERTION_LIMIT, count - at), size,
                           before, context);
@@ -75,4 +76,42 @@ PX_INLINE void px_merge_sort(px_pool *scratch, char *items, size_t count, size_t
         }
     }
     px_pool_release(scratch, spare);
+}
+
+/* Places each of the few items of the second run by a search, from the last to the first. */
+PX_INLINE void px_merge_few(px_pool *scratch, char *items, size_t many, size_t few, size_t size,
+                            px_goes_before *before, const void *context) {
+    char *spare = memcpy(px_pool_resize(scratch, NULL, few, size), items + many * size, few * size);
+    while (few--) {
+        size_t low = 0;
+        for (size_t high = many; low < high;) {
+            size_t probe = (low + high) / 2;
+            if (before(context, spare + few * size, items + probe * size)) {
+                high = probe;
+            } else {
+                low = probe + 1;
+            }
+        }
+        memmove(items + (low + few + 1) * size, items + low * size, (many - low) * size);
+        memcpy(items + (low + few) * size, spare + few * size, size);
+        many = low;
+    }
+    px_pool_release(scratch, spare);
+}
+
+/* Events are mostly in order already, but for a few that a reader adds at the end. */
+PX_INLINE void px_merge_sort(px_pool *scratch, char *items, size_t count, size_t size,
+                             px_goes_before *before, const void *context) {
+    size_t sorted = 1;
+    while (sorted < count && !before(context, items + sorted * size, items + (sorted - 1) * size)) {
+        sorted++;
+    }
+    if (sorted >= count) {
+        return;
+    }
+    size_t kept = count - sorted < count / PX_FEW_IN ? sorted : 0;
+    px_sort_by_halves(scratch, items + kept * size, count - kept, size, before, context);
+    if (kept) {
+        px_merge_few(scratch, items, kept, count - kept, size, before, context);
+    }
 }

@@ -3,7 +3,7 @@
 #include "trace/step_of.h"
 
 enum {
-    SMALLEST_WINDOW = 2 << 20,
+    SMALLEST_WINDOW = 1 << 20,
     LARGEST_WINDOW = 24 << 20,
     WINDOWS_IN_BUDGET = 24, /* In memory, one takes up to eight times its bytes. */
     STEPS_PER_WINDOW = 32,  /* So that the steps in its margins cost little. */
@@ -157,7 +157,7 @@ px_window_plan px_plan_windows(const px_trace *outline, px_interval wanted, bool
         PX_PUSH(pool, &plan,
                 (px_trace_window){outline, add_margins(&it, owned), owned,
                                   is_inside_step(&it, start), is_inside_step(&it, end),
-                                  with_samples});
+                                  .has_samples = with_samples});
         *needed += start < enough;
     }
     return plan;

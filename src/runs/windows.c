@@ -31,6 +31,7 @@ typedef struct work {
 
     /* For those that go by window. */
     px_interval wanted;
+    bool takes_bare_operators;
     px_window_plan plan;
     size_t first_window; /* Of those that the loop is running. */
     px_table **parts;    /* By window, then request; each is freed once folded. */
@@ -111,6 +112,7 @@ static px_status read_with_lag(px_trace_window window, px_interval steps_from, p
 static px_status borrow_window(void *context, px_loan *loan, px_error *error) {
     const work *job = context;
     px_trace_window window = job->plan.items[job->first_window + loan->index];
+    window.has_bare_operators = job->takes_bare_operators;
     px_trace *trace;
     if (job->requests->cancelled && *job->requests->cancelled) {
         return px_fail(error, PX_ERROR_CANCELLED, "interrupted");
@@ -181,6 +183,7 @@ static void keep_freed_memory(void) {
 static px_status make_by_window(work *job, px_error *error) {
     bool with_samples = false;
     job->wanted = (px_interval){PX_ALL_TIME.end, PX_ALL_TIME.start};
+    job->takes_bare_operators = true;
     job->folds = PX_NEW(&job->pool, px_fold, job->count);
     for (size_t i = 0; i < job->count; i++) {
         const px_by_window *how = job->requests[i].analysis->by_window;
@@ -189,6 +192,8 @@ static px_status make_by_window(work *job, px_error *error) {
             job->wanted = (px_interval){PX_MIN(job->wanted.start, time.start),
                                         PX_MAX(job->wanted.end, time.end)};
             with_samples |= how->reads_samples;
+            job->takes_bare_operators &=
+                how->takes_bare_operators && how->takes_bare_operators(&job->requests[i]);
             job->folds[i] = (px_fold){px_table_new(NULL), &job->pool, how->rules,
                                       .rule_count = how->rule_count};
             if (!job->folds[i].table) {

@@ -16,6 +16,7 @@ typedef struct px_trace_window {
     px_interval owned; /* What starts here counts in tables. The rest is its context. */
     bool starts_in_step, ends_in_step; /* Such a step is too large for one window. */
     bool has_samples;
+    bool has_bare_operators; /* They lack their arguments, and their ties to the backward pass. */
 } px_trace_window;
 
 /* The bytes of events that were recorded before a time. */

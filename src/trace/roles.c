@@ -12,16 +12,16 @@ typedef struct memo {
     px_pool *scratch;
     uint8_t *role_of_category;
     uint8_t *role_of_host_name;
-    uint8_t *subjects; /* A bit for each under which the name's meaning is known. */
+    uint8_t *subjects;   /* A bit for each under which the name's meaning is known. */
+    px_string step_name; /* The first, or PX_NONE. */
 } memo;
 
 typedef struct extent {
     int64_t first, last;
 } extent;
 
-static void learn(memo *known, px_subject subject, px_string name) {
+static void learn(memo *known, px_subject subject, px_string name, px_meaning more) {
     px_trace *trace = known->trace;
-    px_meaning more = px_meaning_of(subject, px_trace_text(trace, name), known->scratch);
     trace->meanings[name].traits |= more.traits;
     trace->meanings[name].operation |= more.operation;
     trace->all_names.traits |= more.traits;
@@ -30,7 +30,8 @@ static void learn(memo *known, px_subject subject, px_string name) {
 
 static inline px_meaning meaning_as(memo *known, px_subject subject, px_string name) {
     if (PX_UNLIKELY(!(known->subjects[name] >> subject & 1))) {
-        learn(known, subject, name);
+        learn(known, subject, name,
+              px_meaning_of(subject, px_trace_text(known->trace, name), known->scratch));
     }
     return known->trace->meanings[name];
 }
@@ -65,11 +66,14 @@ static px_role role_of_category(memo *known, px_string category) {
 
 /* Older PyTorch filed steps and annotations as operators, so the name overrules the category. */
 static px_role role_of_host_name(memo *known, px_string name) {
-    px_meaning meaning = meaning_as(known, PX_SUBJECT_HOST, name);
     int64_t number;
     if (px_step_number(px_trace_text(known->trace, name), &number)) {
+        /* Each step has a name of its own, and all of them mean the same. */
+        known->step_name = known->step_name == PX_NONE ? name : known->step_name;
+        learn(known, PX_SUBJECT_HOST, name, meaning_as(known, PX_SUBJECT_HOST, known->step_name));
         return PX_ROLE_STEP;
     }
+    px_meaning meaning = meaning_as(known, PX_SUBJECT_HOST, name);
     return px_meaning_has(meaning, PX_TRAIT_LOADS)      ? PX_ROLE_LOADER
            : px_meaning_has(meaning, PX_TRAIT_IS_RANGE) ? PX_ROLE_ANNOTATION
                                                         : PX_ROLE_OPERATOR;
@@ -142,8 +146,13 @@ void px_assign_roles(px_trace *trace, px_pool *scratch) {
     trace->events.role = px_pool_resize(&trace->pool, NULL, trace->events.count, 1);
     const px_events events = trace->events; /* A copy, which storing a role cannot alias. */
     trace->meanings = PX_NEW(&trace->pool, px_meaning, trace->strings.entries.count);
-    memo known = {trace, scratch, new_memo(trace, scratch), new_memo(trace, scratch),
-                  PX_NEW(scratch, uint8_t, trace->strings.entries.count)};
+    memo known = {trace,
+                  scratch,
+                  new_memo(trace, scratch),
+                  new_memo(trace, scratch),
+                  PX_NEW(scratch, uint8_t, trace->strings.entries.count),
+                  PX_NONE};
+    const uint8_t *host_roles = known.role_of_host_name;
     int64_t total = 0;
     extent work = {INT64_MAX, INT64_MIN}, others = work;
     for (uint32_t event = 0; event < events.count; event++) {
@@ -152,7 +161,10 @@ void px_assign_roles(px_trace *trace, px_pool *scratch) {
         px_role role = PX_ROLE_OTHER;
         if (timed && phase == 'X') {
             int64_t start = events.start[event], duration = events.duration[event];
-            role = role_of_span(&known, event, events.category[event], events.name[event]);
+            px_string category = events.category[event], name = events.name[event];
+            role = category == PX_S_CPU_OP && host_roles[name] == PX_ROLE_OPERATOR
+                       ? PX_ROLE_OPERATOR /* Nearly all of them. */
+                       : role_of_span(&known, event, category, name);
             total = add_duration(total, duration);
             if (role != PX_ROLE_OTHER) {
                 widen(&work, start, duration);

@@ -124,7 +124,16 @@ static const px_fold_rule rules[] = {
     {"_tensor_total", PX_FOLD_SUM, .or_zero = true},
 };
 
-static const px_by_window by_window = {PX_RULES(rules), PX_COLUMNS(folded_columns)};
+/* Phases and the kinds of steps are found from shapes and from the backward pass. */
+static bool needs_only_names(const px_request *request) {
+    return px_equal(px_request_text(request, "by"), "name") &&
+           !px_request_flag(request, "backward") && !px_request_text(request, "phase") &&
+           !request->counted_steps;
+}
+
+static const px_by_window operators_by_window = {PX_RULES(rules), PX_COLUMNS(folded_columns),
+                                                 .takes_bare_operators = needs_only_names};
+static const px_by_window ranges_by_window = {PX_RULES(rules), PX_COLUMNS(folded_columns)};
 
 static node_sum *sum_by_key(grouping *groups, uint32_t event) {
     const px_trace *trace = groups->query->trace;
@@ -339,7 +348,7 @@ const px_analysis px_analysis_ops = {
     .when_empty = "the trace has no operators; record with `praxino record`, or give "
                   "torch.profiler ProfilerActivity.CPU",
     .unfolds_graphs = true,
-    .by_window = &by_window,
+    .by_window = &operators_by_window,
     .needs = {px_need_tree, px_need_links},
     .run = sum_operators,
     .merge = px_note_unowned,
@@ -355,7 +364,7 @@ const px_analysis px_analysis_annotations = {
     .order = "host_total_us,name",
     .when_empty = "the trace has no annotations; name parts of the program with "
                   "torch.profiler.record_function() or NVTX ranges",
-    .by_window = &by_window,
+    .by_window = &ranges_by_window,
     .needs = {px_need_tree, px_need_links},
     .run = sum_annotations,
 };

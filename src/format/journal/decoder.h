@@ -88,6 +88,7 @@ typedef struct px_decoder {
     px_journal_index *index;
     bool is_indexing;
     bool is_partial; /* It reads by way of the index. */
+    bool skips_operator_args, skips_external_ids;
     bool is_helper, lacks_python_calls, has_greenlets;
     px_string pid, torch_thread_key;
     uint32_t first_event;
@@ -200,8 +201,27 @@ bool px_unpack_inputs(px_decoder *decoder, const void *bytes, size_t size);
 
 /* emit.c */
 
+static inline px_string px_span_category(px_journal_name name) {
+    return name.category == PX_NONE ? PX_S_CPU_OP : name.category;
+}
+
+/* Stores `decoder->args` as those of the next event. */
+uint32_t px_store_span_args(px_decoder *decoder, px_string category);
+
 /* Adds a span of no length yet, with `decoder->args`. */
-uint32_t px_emit_span(px_decoder *decoder, px_journal_name name, uint32_t track, int64_t start);
+static inline uint32_t px_emit_span(px_decoder *decoder, px_journal_name name, uint32_t track,
+                                    int64_t start) {
+    px_string category = px_span_category(name);
+    bool has_none = !decoder->args.count && decoder->skips_external_ids;
+    return px_builder_add(decoder->builder,
+                          &(px_event){.start = start,
+                                      .name = name.text,
+                                      .category = category,
+                                      .track = track,
+                                      .args = has_none ? 0 : px_store_span_args(decoder, category),
+                                      .phase = 'X'});
+}
+
 void px_emit_flow(px_decoder *decoder, px_event point, bool is_end, int64_t id);
 void px_emit_process(px_decoder *decoder);
 uint32_t px_decode_track(px_decoder *decoder, int64_t tid);

@@ -10,21 +10,17 @@ static bool has_arg(const px_decoder *decoder, px_string key) {
     return false;
 }
 
-uint32_t px_emit_span(px_decoder *decoder, px_journal_name name, uint32_t track, int64_t start) {
+uint32_t px_store_span_args(px_decoder *decoder, px_string category) {
     px_builder *builder = decoder->builder;
-    px_string category = name.category == PX_NONE ? PX_S_CPU_OP : name.category;
-    px_event span = {
-        .start = start, .name = name.text, .category = category, .track = track, .phase = 'X'};
-    if (decoder->args.count) {
-        span.args = px_builder_args(builder, decoder->args.items, decoder->args.count);
+    size_t count = decoder->args.count;
+    uint32_t list = count ? px_builder_args(builder, decoder->args.items, count) : 0;
+    if ((category != PX_S_CPU_OP && category != PX_S_USER_ANNOTATION) ||
+        has_arg(decoder, PX_S_EXTERNAL_ID)) {
+        return list;
     }
-    if ((category == PX_S_CPU_OP || category == PX_S_USER_ANNOTATION) &&
-        !has_arg(decoder, PX_S_EXTERNAL_ID)) {
-        int64_t id = (int64_t)builder->trace->events.count + 1;
-        span.args = px_builder_append_arg(builder, span.args,
-                                          (px_arg){PX_S_EXTERNAL_ID, PX_ARG_INTEGER, false, id});
-    }
-    return px_builder_add(builder, &span);
+    int64_t id = (int64_t)builder->trace->events.count + 1;
+    return px_builder_append_arg(builder, list,
+                                 (px_arg){PX_S_EXTERNAL_ID, PX_ARG_INTEGER, false, id});
 }
 
 void px_emit_flow(px_decoder *decoder, px_event point, bool is_end, int64_t id) {

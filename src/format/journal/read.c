@@ -112,6 +112,8 @@ static void decode_events(px_decoder *decoder) {
                   decoder->timeline->purpose != PX_TO_OUTLINE;
     decoder->is_partial = index->is_made && (!is_all || index->header.overwritten);
     decoder->loaded = part->window ? part->window->loaded : PX_ALL_TIME;
+    decoder->skips_operator_args = part->window && part->window->has_bare_operators;
+    decoder->skips_external_ids = decoder->skips_operator_args && !index->has_reports;
     PX_PUSH(&decoder->pool, &decoder->detail, PX_ALL_TIME);
     px_emit_process(decoder);
     if (decoder->is_partial) {

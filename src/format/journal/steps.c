@@ -70,15 +70,16 @@ static step_list steps_from_marks(px_decoder *decoder) {
 }
 
 /* By string id. NULL if no name of the journal has a meaning. */
-static uint8_t *find_meanings(px_decoder *decoder) {
+static uint8_t *find_meanings(px_decoder *decoder, bool are_steps_known) {
     const px_trace *trace = decoder->builder->trace;
     uint8_t *meanings = NULL;
     PX_FOR_EACH (name, &decoder->names) {
         const char *text = name->text == PX_NONE ? "" : px_trace_text(trace, name->text);
         int64_t number;
         meaning means = px_step_number(text, &number) ? MEANS_STEP
-                        : px_meaning_has(px_meaning_of(PX_SUBJECT_HOST, text, &decoder->pool),
-                                         PX_TRAIT_OPTIMIZES)
+                        : !are_steps_known &&
+                                px_meaning_has(px_meaning_of(PX_SUBJECT_HOST, text, &decoder->pool),
+                                               PX_TRAIT_OPTIMIZES)
                             ? MEANS_OPTIMIZER
                             : MEANS_NOTHING;
         if (means != MEANS_NOTHING) {
@@ -104,8 +105,8 @@ static void add_call_of_event(px_decoder *decoder, clues *found, uint32_t event)
                              trace->events.flags[event] & PX_EVENT_UNFINISHED});
 }
 
-static clues survey_events(px_decoder *decoder) {
-    const uint8_t *meanings = find_meanings(decoder);
+static clues survey_events(px_decoder *decoder, bool are_steps_known) {
+    const uint8_t *meanings = find_meanings(decoder, are_steps_known);
     const px_events *events = &decoder->builder->trace->events;
     clues found = {.spans = {INT64_MAX, INT64_MIN}};
     for (uint32_t event = decoder->first_event; meanings && event < events->count; event++) {
@@ -317,7 +318,7 @@ static void keep_steps(px_decoder *decoder, step_list steps) {
 
 void px_make_steps(px_decoder *decoder, int64_t from) {
     bool are_known = decoder->is_partial && decoder->index->has_steps;
-    clues found = survey_events(decoder);
+    clues found = survey_events(decoder, are_known);
     step_list steps = are_known ? decoder->index->steps : find_steps(decoder, &found);
     if (decoder->timeline->purpose == PX_TO_OUTLINE) {
         keep_steps(decoder, steps);

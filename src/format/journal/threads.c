@@ -75,6 +75,12 @@ static void lose_track(thread *self) {
 
 static bool begin_span(thread *self, uint32_t name, const uint64_t *args, const uint64_t *end) {
     px_decoder *decoder = self->decoder;
+    if (decoder->skips_operator_args && name < decoder->names.count &&
+        px_span_category(decoder->names.items[name]) == PX_S_CPU_OP) {
+        decoder->args.count = 0;
+        push_span(self, name);
+        return true;
+    }
     if (!px_decode_args(decoder, args, end)) {
         return false;
     }
