@@ -51,7 +51,7 @@ static void end_unfinished_at(px_decoder *decoder, uint32_t event, int64_t time)
     decoder->builder->trace->events.flags[event] |= PX_EVENT_UNFINISHED;
 }
 
-static inline void push_span(thread *self, uint32_t name) {
+PX_INLINE void push_span(thread *self, uint32_t name) {
     px_decoder *decoder = self->decoder;
     uint32_t event = px_emit_span(decoder, px_decode_name(decoder, name), self->track, self->now);
     PX_PUSH(&decoder->pool, &decoder->stack, event);
