@@ -9,6 +9,10 @@
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
+enum {
+    WORDS_AHEAD = 32
+};
+
 ALWAYS_INLINE px_counter_kind counter(void) {
     return __atomic_load_n(&px_event_counter, __ATOMIC_RELAXED);
 }
@@ -134,6 +138,8 @@ ALWAYS_INLINE uint64_t *begin_long(px_record_kind kind, px_name name, size_t pay
         return NULL;
     }
     uint64_t *out = px_own_writer.stream.cursor;
+    /* A store that misses the cache would hold up the program's next lock. */
+    __builtin_prefetch(out + WORDS_AHEAD, 1);
     out[0] = px_long_head(kind, name, words);
     out[1] = px_counter_read(counter()).count;
     if (kind == PX_KIND_BEGIN) {
