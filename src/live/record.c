@@ -123,6 +123,18 @@ static void explain_missing(const px_tally *tally, px_record_outcome *outcome) {
     }
 }
 
+static const char all_skipped[] =
+    "the command made no more steps than --skip lets go by; it counts ProfilerStep#N ranges, an "
+    "optimizer's steps or a model's calls, but not calls of forward() or of a compiled function";
+
+/* Such a command may still leave a journal, with its compilations. */
+static bool is_all_skipped(const px_recording *recording, const px_record_request *asked) {
+    return strstr(asked->torch_settings, "skip=") && px_recording_reached(recording, "torch") &&
+           !px_recording_reached(recording, "window") &&
+           !px_recording_reached(recording, "fallback") &&
+           !px_recording_reached(recording, "failure");
+}
+
 static const char *why_nothing(const px_recording *recording, const px_record_request *asked) {
     if (px_recording_reached(recording, "fallback")) {
         return "torch.profiler, which collected in place of our hooks, saw no operator on the main "
@@ -132,10 +144,8 @@ static const char *why_nothing(const px_recording *recording, const px_record_re
         return "PyTorch's hooks could not be set up; `praxino doctor` tells more";
     }
     if (px_recording_reached(recording, "torch")) {
-        return strstr(asked->torch_settings, "skip=")
-                   ? "the command made no more steps than --skip lets go by; a step is a "
-                     "ProfilerStep#N range, or an optimizer's step() outside torch.compile"
-                   : "PyTorch was imported, but ran no operator";
+        return strstr(asked->torch_settings, "skip=") ? all_skipped
+                                                      : "PyTorch was imported, but ran no operator";
     }
     if (px_recording_reached(recording, "python")) {
         return "Python ran, but never imported torch";
@@ -204,6 +214,10 @@ px_status px_record(const px_record_request *request, const px_listener *listene
         if (!outcome->has_trace && !outcome->why_missing[0]) {
             snprintf(outcome->why_missing, sizeof outcome->why_missing, "%s",
                      why_nothing(&self.recording, request));
+        }
+        if (outcome->has_trace && !outcome->why_missing[0] &&
+            is_all_skipped(&self.recording, request)) {
+            snprintf(outcome->why_missing, sizeof outcome->why_missing, "%s", all_skipped);
         }
         memcpy(outcome->folder, self.recording.shown, sizeof outcome->folder);
     }

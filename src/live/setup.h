@@ -44,7 +44,8 @@ void px_recording_charge(const px_recording *recording, int64_t bytes);
 /* If the folder has been renamed, takes its new name and returns true. */
 bool px_recording_follow_folder(px_recording *recording);
 
-/* Whether any Python process got as far as "python", "torch", "fallback" or "failure". */
+/* Whether any Python process got as far as "python", "torch", "fallback", "failure" or
+ * "window", which is the end of what --skip lets go by. */
 bool px_recording_reached(const px_recording *recording, const char *milestone);
 
 /* Removes the scratch files, and the output folder if we made it and it is empty. */

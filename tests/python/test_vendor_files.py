@@ -212,6 +212,9 @@ def test_damaged_results_are_refused_with_their_cause(praxino, results):
         assert str(results) in message
     results.write_text(text.replace('"kernel_id": 8', '"kernel_id": 9', 1))
     assert "does not list" in praxino("kernels", results).stderr
+    for value, warns in ('"main"', True), ("[70]", True), ('"70"', False), ("null", False):
+        results.write_text(text.replace('"pid": 70', f'"pid": {value}'))
+        assert ("should be numbers" in praxino("kernels", results).stderr) == warns, value
 
 
 def test_the_samples_add_up(praxino, shared):

@@ -97,6 +97,7 @@ def test_some_steps_are_skipped_and_some_recorded_with_a_spawned_worker(tmp_path
     flags = "--modules --skip 1 --steps 3"
     run = record(tmp_path / "run", flags, job.__file__, "--workers", "spawn")
     assert len(run.stdout.split()) == job.STEPS
+    assert "lets go by" not in run.stderr
     trace = exported(run.folder)
     steps = {name for name in calls(trace) if name.startswith("ProfilerStep")}
     assert steps == {"ProfilerStep#1", "ProfilerStep#2", "ProfilerStep#3"}
@@ -107,6 +108,12 @@ def test_some_steps_are_skipped_and_some_recorded_with_a_spawned_worker(tmp_path
     # It works two batches ahead, so it is asked for the fourth as the second step begins.
     assert calls(trace)["DataLoader.fetch"] >= 1
     assert "aten::sin" not in [row["name"] for row in praxino.open(run.folder).table("ops")]
+
+
+@pytest.mark.parametrize("call", ["model", "torch.compile(model, backend='eager')"])
+def test_a_job_that_ends_within_the_skipped_steps_is_told_so(tmp_path, call):
+    code = f"import torch; model = torch.nn.Linear(2, 2); [*map({call}, torch.ones(4, 2))]"
+    assert "than --skip lets go by" in record(tmp_path / "run", "--skip 9", "-c", code).stderr
 
 
 def test_a_kill_in_the_backward_pass_is_named_with_a_fork_server(tmp_path):

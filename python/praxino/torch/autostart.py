@@ -7,7 +7,7 @@ import sys
 import torch
 
 from praxino import _files, _recorder
-from praxino.torch import build, devices, graphs, hooks, metadata, phases, workers
+from praxino.torch import build, devices, graphs, hooks, metadata, milestones, phases, workers
 from praxino.torch.hooks import Notice, Options
 
 
@@ -50,6 +50,7 @@ class _Session:
         hooks.listen(self._hear, steps=self._first_step > 0 or self._last_step is not None)
 
     def _record(self, options: Options) -> None:
+        milestones.reach("window")
         devices.set_all(devices.Mode.FOLLOW)
         hooks.enable(options)
         workers.post(workers.Orders(self._options))

@@ -23,7 +23,7 @@ import torch
 from torch.autograd import profiler as torch_profiler
 
 from praxino import _files
-from praxino.torch import hooks, main_thread, metadata, open_ranges
+from praxino.torch import hooks, main_thread, metadata, milestones, open_ranges
 from praxino.torch.shield import shielded
 
 DEFAULT_STEPS = 10
@@ -306,16 +306,7 @@ def start(obstacle: str, options: hooks.Options, skip: int, steps: int | None) -
     news = f"{hooks.through_torch_because(obstacle)}; it records up to {steps} steps"
     if options.needs_calls and not skip:  # It would trace the program's imports, for minutes.
         news += ", and Python calls and modules only with --skip"
-    if _is_first_to_fall_back():
+    if milestones.reach("fallback"):
         _files.say(news)
     options = replace(options.without_calls(), with_stack=options.needs_calls and skip > 0)
     _Collection(options, skip, steps).begin()
-
-
-def _is_first_to_fall_back() -> bool:
-    """Of the command's processes. The file also tells `praxino record`."""
-    try:
-        open(os.path.join(os.environ["PRAXINO_MILESTONES"], "fallback"), "x").close()
-    except (KeyError, OSError) as error:
-        return not isinstance(error, FileExistsError)
-    return True

@@ -9,6 +9,10 @@ enum {
     DEEPEST_STREAMED = 6, /* What is skipped below this level is taken whole. */
 };
 
+static const px_finding_kind no_number = {
+    "not-a-number", PX_SEVERITY_DOUBT,
+    "values that should be numbers and are not, read as missing"};
+
 /* Reads one unit, or returns false if the window ends first. */
 typedef bool unit_reader(px_json_stream *stream, void *context);
 
@@ -48,8 +52,11 @@ static void read_unit(px_json_stream *stream, unit_reader *read, void *context) 
         const char *begin = lexer->at;
         size_t depth = lexer->depth;
         int64_t unbalanced_until = lexer->unbalanced_until;
+        stream->non_numbers = 0;
         if (read(stream, context)) {
             px_lex_commit(lexer, stream->builder);
+            px_builder_finding(stream->builder, &no_number, stream->non_numbers,
+                               px_lex_offset(lexer, begin));
             return;
         }
         lexer->at = begin;
@@ -166,9 +173,12 @@ static bool read_number(px_json_stream *stream, int64_t *slot) {
         return false;
     }
     int64_t number = value.integer;
-    if (value.type == PX_ARG_INTEGER || px_token_scaled(&value, 0, &number) == PX_SCALED_OK) {
+    px_scaled found =
+        value.type == PX_ARG_INTEGER ? PX_SCALED_OK : px_token_scaled(&value, 0, &number);
+    if (found == PX_SCALED_OK) {
         *slot = number;
     }
+    stream->non_numbers += found == PX_SCALED_NO_NUMBER && !px_token_is(&value, "null");
     return true;
 }
 

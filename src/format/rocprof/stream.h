@@ -12,6 +12,7 @@ typedef struct px_json_stream {
     px_bytes window;
     bool first; /* The open container has had no item yet. */
     char key[48];
+    uint64_t non_numbers; /* In the value in hand. */
     px_strings texts;
 } px_json_stream;
 
