@@ -403,6 +403,17 @@ TEST(samples_alone_get_advice_too) {
     assert_int_equal(TABLE(trace, "advice", "to=50ms")->row_count, 0);
 }
 
+static const px_table *advice_on_last_collection(const char *frames) {
+    return TABLE(TRACE(SAMPLES(FORWARD, 0, 20 * MS, .lacks_gil = true),
+                       SAMPLES(frames, 20 * MS, 80 * MS, .state = PX_STATE_COLLECTING)),
+                 "advice");
+}
+
+TEST(the_collections_of_pythons_exit_get_no_advice) {
+    assert_rows(advice_on_last_collection(TOKENIZE), "rule", "garbage-collection");
+    assert_int_equal(advice_on_last_collection(NULL)->row_count, 0);
+}
+
 static void grows(int index) {
     MODEL(20);
     RUN(index, TOKENIZE);
@@ -606,6 +617,7 @@ int main(void) {
         cmocka_unit_test(a_stall_of_which_only_the_samples_were_kept_is_pointed_out),
         cmocka_unit_test(one_full_collection_gets_only_a_note),
         cmocka_unit_test(samples_alone_get_advice_too),
+        cmocka_unit_test(the_collections_of_pythons_exit_get_no_advice),
         cmocka_unit_test(a_job_that_gets_slower_is_told_what_grew),
         cmocka_unit_test(a_leak_comes_first_and_names_the_line_that_allocates),
         cmocka_unit_test(a_process_that_keeps_growing_is_told_to_record_memory),

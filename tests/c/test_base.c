@@ -82,25 +82,33 @@ TEST(maps_and_strings_find_what_they_were_given_as_they_grow) {
     px_pool_clear(&pool);
 }
 
-TEST(sorting_is_stable_at_every_length) {
+/* The first `sorted` keys are in order already. */
+static void assert_sorts_stably(uint32_t count, uint32_t sorted, unsigned *seed) {
     px_pool pool = {0};
-    unsigned seed = 1;
-    for (uint32_t count = 0; count < 600; count += 1 + count / 16) {
-        int64_t *keys = PX_NEW(&pool, int64_t, count);
-        uint32_t *items = PX_NEW(&pool, uint32_t, count);
-        for (uint32_t i = 0; i < count; i++) {
-            keys[i] = rand_r(&seed) % 50 - 25;
-            items[i] = i;
-        }
+    int64_t *keys = PX_NEW(&pool, int64_t, count);
+    uint32_t *items = PX_NEW(&pool, uint32_t, count);
+    for (uint32_t i = 0; i < count; i++) {
+        keys[i] = i < sorted ? (int64_t)i * 40 / sorted - 20 : rand_r(seed) % 50 - 25;
+        items[i] = i;
+    }
 
-        px_sort_by_key(&pool, items, count, keys);
+    px_sort_by_key(&pool, items, count, keys);
 
-        for (uint32_t i = 1; i < count; i++) {
-            int64_t rise = keys[items[i]] - keys[items[i - 1]];
-            assert_true(rise > 0 || (rise == 0 && items[i] > items[i - 1]));
-        }
+    for (uint32_t i = 1; i < count; i++) {
+        int64_t rise = keys[items[i]] - keys[items[i - 1]];
+        assert_true(rise > 0 || (rise == 0 && items[i] > items[i - 1]));
     }
     px_pool_clear(&pool);
+}
+
+TEST(sorting_is_stable_at_every_length) {
+    unsigned seed = 1;
+    for (uint32_t count = 0; count < 2000; count += 1 + count / 16) {
+        for (uint32_t rest = count; rest; rest /= 2) {
+            assert_sorts_stably(count, count - rest, &seed);
+        }
+        assert_sorts_stably(count, count, &seed);
+    }
 }
 
 static px_status count_or_raise(void *context, size_t index, px_error *error) {

@@ -6,8 +6,19 @@ enum {
     LEAST_SCATTERED_PERCENT = 10, /* For lines none of which is worth advice alone. */
 };
 
+/* Python collects for a long time as it exits, when no line of the program is running any more. */
+static px_look_set collections_of_program(const px_review *review) {
+    px_look_set all = px_looks_in(review, &review->idle, PX_REASON_BIT(PX_REASON_GC)), own = {0};
+    PX_FOR_EACH (look, &all.looks) {
+        if ((*look)->site != PX_NONE || px_steps_are_marked(review->steps)) {
+            px_add_to_set(review, &own, *look);
+        }
+    }
+    return own;
+}
+
 void px_rule_garbage_collection(px_review *review) {
-    px_look_set set = px_looks_in(review, &review->idle, PX_REASON_BIT(PX_REASON_GC));
+    px_look_set set = collections_of_program(review);
     if (!px_is_worth_advice(review, &set, LEAST_PERCENT)) {
         return;
     }
