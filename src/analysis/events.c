@@ -1,4 +1,5 @@
 #include "analysis/selection.h"
+#include "base/parallel.h"
 #include "trace/layout.h"
 #include "trace/step_of.h"
 
@@ -67,9 +68,9 @@ static const px_column columns[] = {
 
 /* Millions of rows, so cells are stored in place and each text is looked up once. */
 typedef struct listing {
-    const px_trace *trace;
+    const px_query *query;
     px_table *table;
-    size_t row;
+    px_indices events;   /* By row. */
     px_string *text_ids; /* By the trace's id, the table's plus one. */
     px_string kind_ids[PX_ROLE_COUNT];
     const px_links *links;
@@ -78,42 +79,68 @@ typedef struct listing {
     const uint32_t *enclosing;
 } listing;
 
-static inline void put(listing *list, size_t column, bool known, int64_t value) {
+static inline void put(listing *list, size_t row, size_t column, bool known, int64_t value) {
     px_table_column *target = &list->table->columns.items[column];
-    target->values[list->row].integer = value;
-    target->present[list->row] = known;
+    target->values[row].integer = value;
+    target->present[row] = known;
 }
 
-static inline void put_text(listing *list, size_t column, px_string *id, const char *text) {
+static inline void put_text(listing *list, size_t row, size_t column, px_string *id,
+                            const char *text) {
     if (text && !*id) {
         *id = px_strings_add(&list->table->pool, &list->table->strings, text, strlen(text)) + 1;
     }
-    put(list, column, text != NULL, text ? *id - 1 : 0);
+    put(list, row, column, text != NULL, text ? *id - 1 : 0);
 }
 
-static inline void put_string(listing *list, size_t column, px_string id) {
-    put_text(list, column, &list->text_ids[id], px_trace_text(list->trace, id));
+static inline void put_string(listing *list, size_t row, size_t column, px_string id) {
+    put_text(list, row, column, &list->text_ids[id], px_trace_text(list->query->trace, id));
 }
 
-static void put_event(listing *list, uint32_t event) {
-    const px_trace *trace = list->trace;
+static void put_own_values(listing *list) {
+    const px_trace *trace = list->query->trace;
     const px_events *events = &trace->events;
-    const px_track *track = &trace->tracks.items[events->track[event]];
-    uint32_t step = px_step_of_event(trace, list->steps, list->links, event);
-    px_origin origin = px_origin_of(trace, list->links, list->tree, event);
-    uint8_t role = events->role[event];
-    put(list, ID, true, event);
-    put_text(list, KIND, &list->kind_ids[role], px_role_names[role]);
-    put_string(list, CATEGORY, events->category[event]);
-    put_string(list, NAME, events->name[event]);
-    put_string(list, PID, track->pid);
-    put_string(list, TID, track->tid);
-    put(list, START, true, events->start[event] - trace->first_ns);
-    put(list, DURATION, events->phase[event] == 'X', events->duration[event]);
-    put(list, STEP, step != PX_NONE, step == PX_NONE ? 0 : list->steps->items[step].number);
-    put(list, PARENT, list->enclosing[event] != PX_NONE, list->enclosing[event]);
-    put(list, LAUNCH, origin.launch != PX_NONE, origin.launch);
-    put(list, OWNER, origin.owner != PX_NONE, origin.owner);
+    bool with_args = px_request_flag(list->query->request, "args");
+    px_bytes json = {0};
+    for (size_t row = 0; row < list->events.count; row++) {
+        uint32_t event = list->events.items[row];
+        const px_track *track = &trace->tracks.items[events->track[event]];
+        uint8_t role = events->role[event];
+        put(list, row, ID, true, event);
+        put_text(list, row, KIND, &list->kind_ids[role], px_role_names[role]);
+        put_string(list, row, CATEGORY, events->category[event]);
+        put_string(list, row, NAME, events->name[event]);
+        put_string(list, row, PID, track->pid);
+        put_string(list, row, TID, track->tid);
+        put(list, row, START, true, events->start[event] - trace->first_ns);
+        if (with_args) {
+            json.count = 0;
+            px_bytes_add_args(list->query->scratch, &json, trace, event);
+            px_table_set(list->table, row, ARGS, px_text(json.count ? json.items : "{}"));
+        }
+    }
+}
+
+/* It allocates nothing, so it can run beside put_own_values(). */
+static void put_places(listing *list) {
+    const px_trace *trace = list->query->trace;
+    for (size_t row = 0; row < list->events.count; row++) {
+        uint32_t event = list->events.items[row];
+        uint32_t step = px_step_of_event(trace, list->steps, list->links, event);
+        px_origin origin = px_origin_of(trace, list->links, list->tree, event);
+        put(list, row, DURATION, trace->events.phase[event] == 'X', trace->events.duration[event]);
+        put(list, row, STEP, step != PX_NONE,
+            step == PX_NONE ? 0 : list->steps->items[step].number);
+        put(list, row, PARENT, list->enclosing[event] != PX_NONE, list->enclosing[event]);
+        put(list, row, LAUNCH, origin.launch != PX_NONE, origin.launch);
+        put(list, row, OWNER, origin.owner != PX_NONE, origin.owner);
+    }
+}
+
+static px_status put_half(void *list, size_t half, px_error *error) {
+    (void)error;
+    (half ? put_places : put_own_values)(list);
+    return PX_OK;
 }
 
 static bool is_listed(const px_query *query, uint32_t event) {
@@ -132,37 +159,28 @@ static void need_places(const px_trace *trace) {
 }
 
 static px_status list_events(const px_query *query, px_table *table, px_error *error) {
-    (void)error;
     const px_trace *trace = query->trace;
-    px_pool *scratch = query->scratch;
     listing list = {
-        .trace = trace,
+        .query = query,
         .table = table,
-        .text_ids = PX_NEW(scratch, px_string, trace->strings.entries.count),
+        .text_ids = PX_NEW(query->scratch, px_string, trace->strings.entries.count),
         .links = px_trace_links(trace),
         .tree = px_trace_tree(trace),
         .steps = px_trace_steps(trace),
         .enclosing = px_trace_derived(trace, derive_enclosing),
     };
-    px_indices events = {0};
     for (uint32_t event = 0; event < trace->events.count; event++) {
         if (is_listed(query, event)) {
-            PX_PUSH(scratch, &events, event);
+            PX_PUSH(query->scratch, &list.events, event);
         }
     }
-    px_table_add_rows(table, events.count);
-    bool with_args = px_request_flag(query->request, "args");
-    px_bytes json = {0};
-    for (; list.row < events.count; list.row++) {
-        put_event(&list, events.items[list.row]);
-        if (with_args) {
-            json.count = 0;
-            px_bytes_add_args(scratch, &json, trace, events.items[list.row]);
-            px_table_set(table, list.row, ARGS, px_text(json.count ? json.items : "{}"));
-        }
+    px_table_add_rows(table, list.events.count);
+    px_status status =
+        px_parallel(2, px_trace_is_worth_threads(trace) ? 2 : 1, put_half, &list, error);
+    if (status == PX_OK) {
+        px_explain_selection(query, table, ~0U);
     }
-    px_explain_selection(query, table, ~0U);
-    return PX_OK;
+    return status;
 }
 
 const px_analysis px_analysis_events = {

@@ -138,8 +138,12 @@ static px_status meet_need(void *context, size_t index, px_error *error) {
     return PX_OK;
 }
 
+bool px_trace_is_worth_threads(const px_trace *trace) {
+    return trace->threads > 1 && trace->events.count >= EVENTS_WORTH_A_THREAD;
+}
+
 void px_trace_prepare(const px_trace *trace, px_need *first, px_need *second) {
-    if (trace->threads > 1 && trace->events.count >= EVENTS_WORTH_A_THREAD) {
+    if (px_trace_is_worth_threads(trace)) {
         px_error ignored;
         px_parallel(2, 2, meet_need, &(preparation){trace, {first, second}}, &ignored);
     }

@@ -40,6 +40,20 @@ const char *px_trace_metadata(const px_trace *trace, const char *key) {
     return NULL;
 }
 
+enum {
+    ROLES_AT_ONCE = 128
+};
+
+/* A test of a range, not of the set, so that the compiler makes vector code of it. */
+static bool may_hold(const uint8_t *block, unsigned roles) {
+    uint8_t lowest = (uint8_t)__builtin_ctz(roles), nearest = UINT8_MAX;
+    for (size_t i = 0; i < ROLES_AT_ONCE; i++) {
+        uint8_t above = (uint8_t)(block[i] - lowest);
+        nearest = PX_MIN(nearest, above);
+    }
+    return nearest <= 31 - __builtin_clz(roles) - lowest;
+}
+
 px_indices px_trace_events(const px_trace *trace, unsigned roles, px_pool *pool) {
     px_indices found = {.capacity = 1}; /* The loop below writes one item past the last. */
     for (unsigned role = 0; role < PX_ROLE_COUNT; role++) {
@@ -47,9 +61,17 @@ px_indices px_trace_events(const px_trace *trace, unsigned roles, px_pool *pool)
     }
     found.items = px_pool_resize(pool, NULL, found.capacity, sizeof *found.items);
     const uint8_t *role = trace->events.role;
-    for (uint32_t event = 0; found.count + 1 < found.capacity; event++) {
-        found.items[found.count] = event;
-        found.count += roles >> role[event] & 1;
+    /* Events of one role mostly stand together, so most blocks can be passed over. */
+    for (size_t first = 0; first < trace->events.count && found.count + 1 < found.capacity;
+         first += ROLES_AT_ONCE) {
+        size_t end = PX_MIN(first + ROLES_AT_ONCE, trace->events.count);
+        if (end - first == ROLES_AT_ONCE && !may_hold(role + first, roles)) {
+            continue;
+        }
+        for (size_t event = first; event < end; event++) {
+            found.items[found.count] = (uint32_t)event;
+            found.count += roles >> role[event] & 1;
+        }
     }
     return found;
 }

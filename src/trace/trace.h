@@ -119,8 +119,11 @@ const void *px_trace_derived(const px_trace *trace, px_derivation *derive);
 /* Asks for derived structures that are about to be needed. */
 typedef void px_need(const px_trace *trace);
 
-/* Meets both needs side by side, if the trace is large and has threads to spare. What fails is left
- * to fail again when it is asked for. */
+/* Whether the trace is large and has threads to spare. */
+bool px_trace_is_worth_threads(const px_trace *trace);
+
+/* Meets both needs side by side, if the trace is worth threads. What fails is left to fail again
+ * when it is asked for. */
 void px_trace_prepare(const px_trace *trace, px_need *first, px_need *second);
 
 /* Steps and phases are those of this trace, since a graph's calls did not run at its replay. */
