@@ -44,7 +44,7 @@ enum {
     ROLES_AT_ONCE = 128
 };
 
-/* A test of a range, not of the set, so that the compiler makes vector code of it. */
+/* `roles` must not be empty. It tests their range, of which the compiler can make vector code. */
 static bool may_hold(const uint8_t *block, unsigned roles) {
     uint8_t lowest = (uint8_t)__builtin_ctz(roles), nearest = UINT8_MAX;
     for (size_t i = 0; i < ROLES_AT_ONCE; i++) {

@@ -344,24 +344,6 @@ TEST(a_second_thread_changes_no_row_of_events) {
     px_trace_free(helped);
 }
 
-TEST(any_set_of_roles_gives_its_events_and_no_other) {
-    const px_trace *trace = read_file(record(6, 0));
-    for (unsigned round = 0; round < 4 * PX_ROLE_COUNT; round++) {
-        unsigned roles = PX_ROLE_BIT(round % PX_ROLE_COUNT);
-        roles |= round < PX_ROLE_COUNT ? 0 : PX_ROLE_BIT(below(PX_ROLE_COUNT));
-        px_pool pool = {0};
-        px_indices found = px_trace_events(trace, roles, &pool);
-        size_t seen = 0;
-        for (uint32_t event = 0; event < trace->events.count; event++) {
-            if (px_event_is(trace, event, roles)) {
-                assert_true(seen < found.count && found.items[seen++] == event);
-            }
-        }
-        assert_int_equal(seen, found.count);
-        px_pool_clear(&pool);
-    }
-}
-
 typedef void chunk_change(px_sealed_header *header);
 
 static void change_chunks(const char *path, chunk_change *change) {
@@ -464,7 +446,6 @@ int main(void) {
         cmocka_unit_test(windows_give_the_tables_of_the_whole),
         cmocka_unit_test(so_they_do_around_a_gap),
         cmocka_unit_test(a_second_thread_changes_no_row_of_events),
-        cmocka_unit_test(any_set_of_roles_gives_its_events_and_no_other),
         cmocka_unit_test(a_missing_index_is_made_again),
         cmocka_unit_test(a_window_reports_its_damage),
         cmocka_unit_test(with_little_memory_sums_work_and_the_rest_names_its_way_out),

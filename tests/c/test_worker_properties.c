@@ -370,6 +370,41 @@ TEST(interval_sets_agree_with_bit_masks) {
 }
 
 /* Recursion would overflow the stack here, and a walk up the tree for each event would not end. */
+/* Runs of one kind, short and long, so that some blocks of events are passed over and some not. */
+static const px_trace *trace_of_runs(uint64_t seed) {
+    static const char *const categories[] = {"cpu_op",       "user_annotation", "python_function",
+                                             "cuda_runtime", "kernel",          "gpu_memset"};
+    static sketch_event events[3000];
+    const char *category = NULL;
+    for (int64_t i = 0, run_end = 0; i < (int64_t)PX_COUNT_OF(events); i++) {
+        if (i == run_end) {
+            category = categories[random_below(&seed, PX_COUNT_OF(categories))];
+            run_end += 1 + (random_below(&seed, 2) ? random_below(&seed, 400) : 0);
+        }
+        events[i] = SPAN(category, "a", i, 1);
+    }
+    return sketch_trace(events, PX_COUNT_OF(events));
+}
+
+TEST(any_set_of_roles_gives_its_events_and_no_other) {
+    uint64_t seed = 1;
+    const px_trace *trace = trace_of_runs(seed);
+    for (unsigned round = 0; round < 4 * PX_ROLE_COUNT; round++) {
+        unsigned roles = PX_ROLE_BIT(round % PX_ROLE_COUNT);
+        roles |= round < PX_ROLE_COUNT ? 0 : PX_ROLE_BIT(random_below(&seed, PX_ROLE_COUNT));
+        px_pool pool = {0};
+        px_indices found = px_trace_events(trace, roles, &pool);
+        size_t seen = 0;
+        for (uint32_t event = 0; event < trace->events.count; event++) {
+            if (px_event_is(trace, event, roles)) {
+                assert_true(seen < found.count && found.items[seen++] == event);
+            }
+        }
+        assert_int_equal(seen, found.count);
+        px_pool_clear(&pool);
+    }
+}
+
 TEST(a_very_deep_trace_is_no_trouble) {
     enum {
         DEPTH = 50000
@@ -398,6 +433,7 @@ int main(void) {
         cmocka_unit_test(device_time_is_neither_lost_nor_counted_twice),
         cmocka_unit_test(a_steps_parts_agree_with_a_look_at_each_instant),
         cmocka_unit_test(interval_sets_agree_with_bit_masks),
+        cmocka_unit_test(any_set_of_roles_gives_its_events_and_no_other),
         cmocka_unit_test(a_very_deep_trace_is_no_trouble),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
