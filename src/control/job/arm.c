@@ -64,6 +64,9 @@ static int open_sockets(void) {
     if (px_handle_get(&listener) >= 0 && access(socket_path, F_OK) == 0) {
         return 0;
     }
+    if (__atomic_load_n(&is_leaving, __ATOMIC_ACQUIRE)) {
+        return 0; /* The exit took the file, and nothing would remove a new one. */
+    }
     px_handle_close(&listener);
     px_control_folder folder;
     int failure = px_control_folder_open(&folder, true), ends[2];
@@ -156,11 +159,11 @@ static int arm(void) {
     if (armed_pid) {
         return 0;
     }
+    is_leaving = false;
     int failure = open_sockets();
     if (failure) {
         return failure;
     }
-    is_leaving = false;
     __atomic_store_n(&has_signal, false, __ATOMIC_RELAXED);
     px_kineto_open(note_signal);
     failure = px_start_quiet_thread(&thread, listen_for_orders);
