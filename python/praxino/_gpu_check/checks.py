@@ -93,7 +93,7 @@ def on_demand(trial: Trial) -> str:
     praxino = _files.command()
     with trial.started(praxino, "record", "--on-demand", "--", *_job(trial, "serve")) as job:
         trial.wait_until(job, "running")
-        for name, extent, steps in [("steps", STEPS, STEPS), ("duration", "300ms", None)]:
+        for name, extent, steps in [("steps", STEPS, STEPS), ("duration", "2s", None)]:
             path = trial.folder / f"{name}.json"
             trial.run(praxino, "trigger", "--pid", job.child.pid, f"--{name}", extent, "-o", path)
             _whole_steps(path, steps)
