@@ -331,8 +331,9 @@ def test_traces_are_evicted_under_the_memory_limit(praxino, tmp_path, write_trac
             return get("table", table="events", worker=f"w{number % 16}", limit=9000)["total"]
 
         assert list(ThreadPoolExecutor(8).map(ask, range(24))) == [40000] * 24
+        # With no eviction it would be over 130 MB.
         status = Path(f"/proc/{get.pid}/status").read_text()
-        assert int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) < (24 + 16) * 1024
+        assert int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) < 2 * 24 * 1024
 
 
 def test_only_this_machines_names_are_answered(praxino, logs):

@@ -98,8 +98,14 @@ def test_a_fresh_recording_appears_by_itself(praxino, root, view, tmp_path):
         assert [(row["pass"], row["depth"]) for row in calls] == [("forward", 1), ("backward", 1)]
         assert calls[0]["duration_us"] == modules[0]["host_total_us"]
         assert calls[1]["duration_us"] >= modules[0]["backward_host_us"]
-        viewer.click(viewer.card("Module timeline").get_by_label("Conv2d_0.backward"))
-        assert float(viewer.route["at"]) == calls[1]["start_us"]
+
+        # Any other call may be too narrow to draw, beside one in which the job was stalled.
+        [longest, *_] = praxino.table(
+            "module-calls", tmp_path, "--step", 1, "--sort", "duration_us"
+        )
+        label = longest["name"] + ".backward" * (longest["pass"] == "backward")
+        viewer.click(viewer.card("Module timeline").get_by_label(label, exact=True))
+        assert float(viewer.route["at"]) == longest["start_us"]
 
 
 def test_the_overview_shows_the_mean_step_the_gpu_and_advice(praxino, traces, real):
@@ -305,6 +311,7 @@ def test_the_timeline_moves_searches_sums_and_lights_the_critical_path(timeline)
     assert after(page.keyboard.press, "d")[0] > 0
     assert after(page.keyboard.press, "a")[0] < 0
     assert after(page.keyboard.press, "s")[1] > 1
+    after(page.keyboard.press, "0")  # A search starts from what is in sight.
 
     page.keyboard.press("/")
     page.keyboard.type("CROSS")

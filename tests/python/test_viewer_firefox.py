@@ -183,7 +183,10 @@ def test_the_main_paths_work_in_firefox(praxino, firefox, tmp_path):
         assert firefox.run(PICTURE) == table
 
         firefox.go("run=job&view=trace")
-        firefox.type(f"w/gemm{ENTER}")
+        firefox.type("w")  # How far it zooms depends on how long the key is down.
+        assert float(firefox.run("() => new URLSearchParams(location.hash).get('from')")) > 0
+        firefox.go("run=job&view=trace&from=5000&to=25000")
+        firefox.type(f"/gemm{ENTER}")
         assert firefox.texts(".timeline h2") == ["gemm"]
         firefox.run(SCROLL_IS_KEPT)
         timeline = firefox.run(PICTURE)

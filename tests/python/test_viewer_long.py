@@ -5,14 +5,17 @@ import pytest
 import viewer_page
 from test_record import python
 from test_serve import serving
-from viewer_page import assert_rows, color_at, event_facts, point_at, watched
+from viewer_page import assert_rows, color_at, event_facts, point_at, watched, window_of
 
 window = viewer_page.window
+# Step 200 is far from both ends of the excerpt. "rare" is empty, so that the job is not preempted
+# in it: a link does not zoom to an event that is wide enough to see.
 JOB = """
-tick = px.px_intern(b"tick")
+tick, rare = px.px_intern(b"tick"), px.px_intern(b"rare")
 for step in range(600):
     px.px_step_begin(step)
-    begin("rare" if step == 300 else "usual")
+    begin("usual")
+    if step == 200: px.px_begin(rare); px.px_end()
     for _ in range(1000): px.px_begin(tick); px.px_end()
     px.px_end()
 px.px_step_end()
@@ -68,11 +71,13 @@ def test_the_timeline_loads_the_detail_that_is_zoomed_to(praxino, recording, get
         assert viewer.picture() == picture
 
         # From afar that time is shaded, but the selection stays, and leads back to its detail.
-        middle = float(viewer.route["from"]) / 2 + float(viewer.route["to"]) / 2
+        [(start, end)] = get("tracks")["unloaded"]
+        assert start < sum(window_of(viewer)) / 2 < end
         canvas = viewer.frame.locator(".tracks canvas")
         shade = [0xF1, 0xF3, 0xF6, 255]
         viewer.click(viewer.frame.get_by_label("Show all"))
-        assert color_at(canvas, point_at(viewer, "thread", 1, middle)) == shade
+        # Lane 2 lies below the shade's caption.
+        assert color_at(canvas, point_at(viewer, "thread", 2, (start + end) / 2)) == shade
         assert event_facts(viewer) == facts
         viewer.page.keyboard.press("f")
         viewer.settle()

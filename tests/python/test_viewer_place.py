@@ -4,6 +4,7 @@ import pytest
 
 import viewer_page
 import viewer_traces
+from test_serve import eventually
 from viewer_page import color_at, event_facts, point_at, watched, window_of
 
 window, view = viewer_page.window, viewer_page.view
@@ -104,8 +105,7 @@ def test_a_selection_stays_in_sight_and_a_double_click_works_under_the_panel(vie
     x, y = point_at(viewer, "thread 120", 0, 10_000)
     top = viewer.frame.locator(".tracks canvas").bounding_box()
     assert top["y"] + y > 0.8 * 900
-    viewer.page.mouse.dblclick(top["x"] + x, top["y"] + y, delay=60)
-    viewer.settle()
+    viewer.double_click(top["x"] + x, top["y"] + y)
     assert viewer.frame.inner_text(".timeline h2") == "idle 20"
     assert window_of(viewer)[1] == pytest.approx(23_400, abs=1500)
     assert is_in_sight("thread 120")
@@ -151,7 +151,8 @@ def test_cards_and_the_timeline_recover_from_a_network_cut(viewer):
     assert viewer.tables()["Operators"]["rows"]
     while_cut("**/api/timeline?*", lambda: viewer.open(view="trace", **WHOLE))
     canvas = viewer.frame.locator(".tracks canvas")
-    assert color_at(canvas, point_at(viewer, "thread 100", 0, 15_100))[3] == 255
+    # A request that failed just before the cut ended is made again only at the next poll.
+    eventually(lambda: color_at(canvas, point_at(viewer, "thread 100", 0, 15_100))[3] == 255)
 
 
 def test_kernels_can_be_told_apart_and_their_launches_fit_the_screen(viewer):

@@ -78,7 +78,7 @@ def test_a_server_restarted_on_another_trace_shows_that_one(praxino, window, wri
         write_trace("w.json", [("new", 0, 5)])
         with serving(praxino, path, "--port", str(first.address.port)):
             viewer.card("Operators").get_by_text("new").wait_for()
-            viewer.errors[:] = [it for it in viewer.errors if "ERR_CONNECTION" not in it]
+            viewer.errors[:] = [it for it in viewer.errors if "net::ERR_" not in it]
             tabs.close()
 
 

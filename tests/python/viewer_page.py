@@ -1,6 +1,7 @@
 """Drives the viewer in Debian's Chromium, and compares what it shows with the command line."""
 
 import re
+import time
 from contextlib import contextmanager
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
@@ -168,6 +169,17 @@ class Viewer:
         mouse.move(box["x"] + end[0], box["y"] + end[1], steps=2)
         mouse.up()
         self.settle()
+
+    def double_click(self, x, y):
+        """With stated times, so that the page can settle in between and it still counts."""
+        protocol, start = self.page.context.new_cdp_session(self.page), time.time()
+        self.page.mouse.move(x, y)
+        for count in 1, 2:
+            for kind, buttons in ("mousePressed", 1), ("mouseReleased", 0):
+                event = {"type": kind, "x": x, "y": y, "button": "left", "buttons": buttons}
+                event |= {"clickCount": count, "timestamp": start + 0.1 * count}
+                protocol.send("Input.dispatchMouseEvent", event)
+            self.settle()
 
     def tables(self):
         return self.frame.locator(".card:has(table)").evaluate_all(READ_TABLES)
