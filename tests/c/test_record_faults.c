@@ -21,6 +21,7 @@ enum {
 static struct {
     uint64_t ring_size;
     off_t left;
+    _Atomic bool is_done;
 } cut;
 
 static void *write_until_the_end(void *unused) {
@@ -28,6 +29,18 @@ static void *write_until_the_end(void *unused) {
         write_spans(100);
     }
     return unused;
+}
+
+/* A journal that is full is written no more, so these must not fill it before the cut. */
+static void *write_across_the_cut(void *unused) {
+    for (int round = 0; !cut.is_done; round++) {
+        if (round < 2000) {
+            write_spans(100);
+        } else {
+            sleep_us(1000);
+        }
+    }
+    return write_until_the_end(unused);
 }
 
 static void truncate_own_journal(off_t left) {
@@ -49,10 +62,11 @@ static void truncate_under_threads(const char *folder) {
     write_spans(20000);
     pthread_t threads[THREADS];
     for (size_t i = 0; i < THREADS; i++) {
-        threads[i] = start_thread(write_until_the_end, NULL);
+        threads[i] = start_thread(write_across_the_cut, NULL);
     }
     sleep_us(200);
     truncate_own_journal(cut.left);
+    cut.is_done = true;
     for (size_t i = 0; i < THREADS; i++) {
         pthread_join(threads[i], NULL);
     }

@@ -7,7 +7,11 @@
 
 enum {
     SAMPLES = 200,
+#ifdef EMULATED
+    TOLERANCE_NS = 5000, /* QEMU's counter moves once in a microsecond. */
+#else
     TOLERANCE_NS = 1000,
+#endif
 };
 
 typedef struct bracket {

@@ -181,7 +181,7 @@ def recorder():
 
 
 def slow_step():
-    time.sleep(1)
+    time.sleep(2)
 
 
 def steps():

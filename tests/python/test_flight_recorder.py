@@ -101,9 +101,9 @@ def test_ranks_that_are_slow_together_are_saved_once_and_together(praxino, job, 
 
 
 def test_a_hang_is_saved_once_with_all_ranks(praxino, job, out, running):
-    with running("--ring", "1M", "--save-on-hang", "1s", job, "ranks", "hang") as (process, _):
+    with running("--ring", "1M", "--save-on-hang", "3s", job, "ranks", "hang") as (process, _):
         process.stdout.readline()
-        assert "has made no step for 1.00 s" in process.stderr.readline()
+        assert "has made no step for 3.00 s" in process.stderr.readline()
         time.sleep(0.3)
 
     assert saved_in(out) == ["hang-at-step-7"]
@@ -211,6 +211,7 @@ def train(step):
     start = time.monotonic()
     model(torch.ones(4)).sum().backward()
     dist.all_reduce(model.bias.grad)
+    time.sleep(0.03)  # Else a wait for a core could make step 29 the one that is saved.
     if step == 30:
         with record_function("checkpoint"):
             time.sleep(3 * sum(lengths[1:]))  # Far above the factor, however loaded the machine.

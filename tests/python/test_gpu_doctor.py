@@ -1,5 +1,6 @@
 """`praxino doctor --gpu`, against the stand-in for a GPU."""
 
+import contextlib
 import json
 import os
 import re
@@ -165,6 +166,7 @@ def test_a_check_that_hangs_is_ended_with_its_children_and_hides_no_other(tmp_pa
     def is_asleep():
         time.sleep(0.01)
         state = Path(f"/proc/{child.read_text().strip()}/stat")
-        return state.exists() and " Z " not in state.read_text()
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            return " Z " not in state.read_text()
 
     assert not all(is_asleep() for _ in range(500))

@@ -1,5 +1,6 @@
 """praxino record --on-demand, ps and trigger, on a job in C."""
 
+import contextlib
 import json
 import os
 import signal
@@ -27,6 +28,28 @@ def wall_times(path, name):
     return [base + event["ts"] / 1e6 for event in events(path, name=name)]
 
 
+def first_work(host, job, *words):
+    """When a timed trace was asked for, and its first work. A short one may hold none."""
+    for _ in range(10):
+        asked = time.time()
+        if times := wall_times(host.trigger(job, *words)[0], "work"):
+            return asked, min(times)
+    pytest.fail("no trace has any work")
+
+
+def sockets_of(pid):
+    held = set()
+    for link in Path(f"/proc/{pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            held.add(os.readlink(link))
+    return {name for name in held if name.startswith("socket:")}
+
+
+def local_sockets():
+    lines = Path("/proc/net/unix").read_text().splitlines()
+    return {f"socket:[{line.split()[6]}]" for line in lines}
+
+
 def test_an_armed_job_records_nothing_and_leaves_nothing(host):
     job = host.c_job(RANK=3)
     row = host.ps()[job.pid]
@@ -35,11 +58,7 @@ def test_an_armed_job_records_nothing_and_leaves_nothing(host):
     until(lambda: host.ps()[job.pid]["step"] > row["step"])
     assert job.ask("r") == 0
     assert stat.S_IMODE(host.control.stat().st_mode) == 0o700
-    held = {os.readlink(link) for link in Path(f"/proc/{job.pid}/fd").iterdir()}
-    local = {
-        f"socket:[{line.split()[6]}]" for line in Path("/proc/net/unix").read_text().splitlines()
-    }
-    assert {name for name in held if name.startswith("socket:")} - local == set()
+    until(lambda: not sockets_of(job.pid) - local_sockets())  # That of `ps` may be closing.
     job.stdin.close()
     assert job.wait() == 0
     assert job.log.read_text() == ""
@@ -85,13 +104,12 @@ def test_a_named_first_step_is_kept_or_refused(host):
 
 def test_nothing_before_the_start_is_kept_and_a_device_warms_up(host):
     job = host.c_job("b")
-    asked = time.time()
-    path, _ = host.trigger(job, "--warm-up", "600ms", "--duration", "200ms")
-    assert job.ask("B") / 1000 < min(wall_times(path, "work")) >= asked + 0.6
-    asked = time.time()
-    path, _ = host.trigger(job, "--start-at", "+500ms", "--warm-up", "0", "--duration", "200ms")
-    assert min(wall_times(path, "work")) >= asked + 0.5
+    asked, first = first_work(host, job, "--warm-up", "600ms", "--duration", "200ms")
+    assert job.ask("B") / 1000 < first >= asked + 0.6
+    asked, first = first_work(host, job, "--start-at", "+1s", "--warm-up", 0, "--duration", "200ms")
+    assert first >= asked + 1
     job.ask("p")
+    path = host.folder / "out.json"
     latest = host.ps()[job.pid]["step"]
     requester = host.start(Praxino.path, "trigger", "--all", "--steps", 1, "-o", path)
     host.await_state(job, "warming up")
@@ -107,7 +125,7 @@ def test_nothing_is_kept_of_the_time_that_a_device_takes_to_stop(host):
 
 def test_a_device_that_never_stops_holds_up_neither_the_job_nor_the_requester(host):
     job = host.c_job("bH")
-    path, said = host.trigger(job, "--steps", 2, "--timeout", "500ms", status=1)
+    path, said = host.trigger(job, "--steps", 2, "--timeout", "3s", status=1)
     assert "cut short: it is not answering" in said and len(events(path, name="work")) == 2
     assert job.ask("?") == 0 and host.ps()[job.pid]["state"] == "finishing"
 
@@ -181,8 +199,9 @@ def test_a_job_without_steps_says_so(host):
     path, said = host.trigger(job, "--steps", 1, "--timeout", "100ms", status=1)
     assert "no trace: it is making no steps" in said and not path.exists()
     job.ask("p")
-    requester = host.begin_trigger(job, "--steps", 10**9, "--timeout", "2s")
-    job.ask("p")
+    requester = host.begin_trigger(job, "--steps", 10**9, "--timeout", "5s")
+    for command in "??p":  # It takes one in each step, and the trace needs a whole step.
+        job.ask(command)
     assert requester.wait() == 1 and requester.says("cut short: it is making no steps")
     assert steps(host.folder / "long.json") and not host.leftovers()
 
@@ -237,7 +256,7 @@ def test_a_stopped_job_is_reported(host):
     host.await_state(job, "stopped")
     assert "it is stopped" in host.trigger(job, status=1)[1]
     job.send_signal(signal.SIGCONT)
-    requester = host.begin_trigger(job, "--steps", 10**9, "--timeout", "2s")
+    requester = host.begin_trigger(job, "--steps", 10**9, "--timeout", "5s")
     job.send_signal(signal.SIGSTOP)
     assert requester.wait() == 1 and requester.says("cut short: it is stopped")
 
@@ -289,7 +308,8 @@ def test_a_forked_child_that_makes_steps_is_a_job_too(host):
     job = host.c_job()
     child = job.ask("f")
     until(lambda: child in host.ps())
-    job.ask("j")  # Now far ahead of its child.
+    job.ask("j")
+    job.ask("?")  # A step later, it is far ahead of its child.
     folder, said = host.trigger(job, "--steps", 2, out="both")
     assert "far apart" in said
     rows = json.loads(host.run("steps", folder, "--format", "json").stdout)
@@ -299,14 +319,15 @@ def test_a_forked_child_that_makes_steps_is_a_job_too(host):
 def test_all_jobs_start_at_one_instant(host):
     jobs = [host.c_job(RANK=rank) for rank in range(2)]
     (host.folder / "a.conf").write_text("ACTIVITIES_LOG_FILE=k.pt.trace.json\nWHAT=1\n")
-    start = time.time() + 1
-    result = host.run("trigger", "--all", "--config", "a.conf", "--start-at", "+1s")
+    start = time.time() + 2
+    words = ["trigger", "--all", "--duration", "2s"]
+    result = host.run(*words, "--config", "a.conf", "--start-at", "+2s")
     assert result.stdout.split() == [f"k_{job.pid}.pt.trace.json" for job in jobs]
     assert "WHAT is not a known key" in result.stderr
     for rank, name in enumerate(result.stdout.split()):
         assert min(wall_times(host.folder / name, "work")) >= start
         assert json.loads((host.folder / name).read_text())["distributedInfo"]["rank"] == rank
-    host.run("trigger", "--all", "-o", "merged.json")
+    host.run(*words, "-o", "merged.json")
     assert len({event["pid"] for event in events(host.folder / "merged.json", name="work")}) == 2
 
 

@@ -27,9 +27,14 @@ def running(tmp_path_factory):
         yield host, job, daemon
 
 
+def is_training(row):
+    """Other tests' ring jobs are listed too, and one that is exiting has no command."""
+    return str(SCRIPT) in (row["command"] or "")
+
+
 def test_steps_have_their_operators_and_the_loaders_worker(running):
     host, job, _ = running
-    assert [pid for pid, row in host.ps().items() if str(SCRIPT) in row["command"]] == [job.pid]
+    assert [pid for pid, row in host.ps().items() if is_training(row)] == [job.pid]
     path, _ = host.trigger(job, "--steps", 10)
     first = steps(path)[0]
     assert steps(path) == list(range(first, first + 10)) and first > 0
@@ -121,7 +126,7 @@ def test_two_gloo_ranks_start_on_the_same_step_and_one_is_killed(tmp_path):
 
         def ranks():
             assert job.poll() is None, job.log.read_text()
-            rows = [row for row in host.ps().values() if str(SCRIPT) in row["command"]]
+            rows = [row for row in host.ps().values() if is_training(row)]
             found = {row["rank"]: row["pid"] for row in rows if row["step"]}
             return found if len(found) == 2 else None
 
@@ -145,7 +150,7 @@ def test_a_job_with_no_optimizer_counts_the_calls_of_its_model(tmp_path):
     with Host(tmp_path) as host:
         job = host.launch(sys.executable, SCRIPT.with_name("armed_generation.py"))
         assert job.stdout.readline() == "0\n"
-        until(lambda: host.ps()[job.pid]["step"] > 4)
+        until(lambda: (host.ps()[job.pid]["step"] or 0) > 4)
         path, _ = host.trigger(job, "--steps", 12)
         rows = Praxino().table("steps", path)
         first = rows[0]["step"]

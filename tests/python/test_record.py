@@ -40,7 +40,8 @@ def test_input_output_and_exit_status_pass_through(praxino, tmp_path):
     ],
 )
 def test_a_command_without_events_leaves_no_folder(praxino, tmp_path, command, status, message):
-    assert message in praxino("record", "--", *command, status=status, cwd=tmp_path).stderr
+    words = ["record", "--no-samples", "--", *command]  # A slow start would count as a trace.
+    assert message in praxino(*words, status=status, cwd=tmp_path).stderr
     assert not list(tmp_path.iterdir())
 
 
@@ -127,7 +128,7 @@ def journals(): return len(glob.glob(os.environ["PRAXINO_OUTPUT"] + "/*.pxj"))
 for step in range(1500):
     px.px_step_begin(step); work(100)
 px.px_step_end()
-time.sleep(1.5)  # The launcher sees that the beginning is over.
+time.sleep(4)  # The launcher sees that the beginning is over.
 for _ in range(3): helper()
 while journals() == 4: time.sleep(0.1)
 """

@@ -33,6 +33,13 @@ class Stopwatch:
         if phase in self._starts:
             self.laps[phase].append(time.perf_counter() - self._starts.pop(phase))
 
+    def switch_to(self, phase):
+        """At one reading of the clock, so that no time falls between two laps."""
+        now = time.perf_counter()
+        for running, start in self._starts.items():
+            self.laps[running].append(now - start)
+        self._starts = {phase: now}
+
     @contextlib.contextmanager
     def __call__(self, phase):
         self.start(phase)
@@ -51,11 +58,8 @@ def generate(model, first_call, **options):
     watch, prompts = Stopwatch(), torch.randint(3, 64, (BATCH, PROMPT))
 
     def next_token(*_):
-        if is_prefill:
-            return
-        watch.stop("prefill")
-        watch.stop("decode")
-        watch.start("decode")
+        if not is_prefill:
+            watch.switch_to("decode")
 
     def end_prefill(*_):
         nonlocal is_prefill

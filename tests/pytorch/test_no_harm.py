@@ -65,25 +65,24 @@ def test_a_fast_range_ends_with_its_block_though_the_recording_pauses(export):
 
 
 def test_starts_and_stops_beside_threads_that_run_fast_ranges():
-    done = threading.Event()
+    begun, done = threading.Barrier(3), threading.Event()
 
     def work():
-        rounds = 0
+        begun.wait()
         while not done.is_set():
             with _RecordFunctionFast("outer"), _RecordFunctionFast("inner"):
                 torch.neg(ONES)
-            rounds += 1
-        return rounds
 
     with ThreadPoolExecutor(2) as pool:
         for _ in range(10):
             done.clear()
             threads = [pool.submit(work) for _ in range(2)]
+            begun.wait()
             for _ in range(5):
                 with profile():
                     done.wait(0.002)
             done.set()
-            assert sum(thread.result() for thread in threads) > 0
+            assert [thread.exception() for thread in threads] == [None, None]
 
 
 @pytest.mark.parametrize("memory", [False, True], ids=["plain", "memory"])

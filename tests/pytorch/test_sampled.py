@@ -1,5 +1,6 @@
 """Samples of real training, by the ways that only PyTorch has: attaching, and praxino.profiler."""
 
+import json
 import os
 import platform
 import signal
@@ -15,6 +16,12 @@ from praxino import _files
 from praxino.profiler import profile
 
 
+def state_of(job):
+    """Other tests' ring jobs are listed too."""
+    rows = json.loads(command("ps", "--format", "json").stdout)
+    return {row["pid"]: row["state"] for row in rows}.get(job.pid)
+
+
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86-64 is armed")
 def test_attaching_gives_operators_steps_and_samples_and_changes_no_loss(tmp_path, monkeypatch):
     monkeypatch.setenv("PRAXINO_CONTROL_DIR", str(tmp_path / "control"))
@@ -27,21 +34,21 @@ def test_attaching_gives_operators_steps_and_samples_and_changes_no_loss(tmp_pat
             for seconds in (0.5, 2, 8, 32):  # A loaded machine takes longer to make some steps.
                 folder = tmp_path / f"{name}-{seconds}"
                 said = command(*attach, folder, "--duration", seconds, *flags).stderr
-                assert "no operators or steps" not in said
                 run = praxino.open(folder)
-                if len(run.table("steps")) > 20:
+                if "no operators or steps" not in said and len(run.table("steps")) > 20:
                     break
+            assert "no operators or steps" not in said
             assert next(iter(run.table("ops", name="aten::addmm")))["calls"] > 4
             assert any(row["place"].endswith("dozing.py(11): doze") for row in run.table("causes"))
         assert "python_function" in {row["category"] for row in run.table("categories")}
         for number, status in ((signal.SIGKILL, -9), (signal.SIGINT, 0)):
             words = [_files.command(), *attach, tmp_path / "cut", "--duration", "1h"]
             with subprocess.Popen(words, stderr=subprocess.DEVNULL) as attached:
-                while "recording" not in command("ps").stdout:
+                while state_of(job) != "recording":
                     assert attached.poll() is None
                 attached.send_signal(number)
                 assert attached.wait() == status
-            while str(job.pid) in command("ps").stdout:
+            while state_of(job):
                 pass
         command("check", "--strict", tmp_path / "cut")  # It may be too short to hold a step.
         printed, complaints = job.communicate()
