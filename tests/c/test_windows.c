@@ -302,10 +302,11 @@ static void compare_many(const px_trace *whole, const px_trace *outline) {
 
 static void compare_all(const char *path, const px_trace *whole, unsigned seed) {
     px_trace *outline = open_outline(path, NULL);
-    outline->detail->window_size = WINDOW_SIZE + seed % 8 * 8192;
+    /* How much a full journal keeps depends on timing, and there must be several windows. */
+    outline->detail->window_size = PX_MIN(WINDOW_SIZE + seed % 8 * 8192, outline->detail->size / 3);
     outline->threads = 1 + seed % 3;
     job.seed = seed;
-    assert_true(outline->detail->size > 3 * outline->detail->window_size);
+    assert_true(outline->detail->size > WINDOW_SIZE);
     if (SCALED(true, false)) {
         compare_many(whole, outline);
     } else {
