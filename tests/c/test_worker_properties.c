@@ -369,7 +369,6 @@ TEST(interval_sets_agree_with_bit_masks) {
     }
 }
 
-/* Recursion would overflow the stack here, and a walk up the tree for each event would not end. */
 /* Runs of one kind, short and long, so that some blocks of events are passed over and some not. */
 static const px_trace *trace_of_runs(uint64_t seed) {
     static const char *const categories[] = {"cpu_op",       "user_annotation", "python_function",
@@ -405,6 +404,7 @@ TEST(any_set_of_roles_gives_its_events_and_no_other) {
     }
 }
 
+/* Recursion would overflow the stack here, and a walk up the tree for each event would not end. */
 TEST(a_very_deep_trace_is_no_trouble) {
     enum {
         DEPTH = 50000

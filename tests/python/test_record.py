@@ -40,7 +40,8 @@ def test_input_output_and_exit_status_pass_through(praxino, tmp_path):
     ],
 )
 def test_a_command_without_events_leaves_no_folder(praxino, tmp_path, command, status, message):
-    words = ["record", "--no-samples", "--", *command]  # A slow start would count as a trace.
+    # The samples of a Python that starts slowly would count as a trace.
+    words = ["record", *["--no-samples"] * (command[0] == sys.executable), "--", *command]
     assert message in praxino(*words, status=status, cwd=tmp_path).stderr
     assert not list(tmp_path.iterdir())
 

@@ -68,10 +68,13 @@ def test_starts_and_stops_beside_threads_that_run_fast_ranges():
     begun, done = threading.Barrier(3), threading.Event()
 
     def work():
+        rounds = 0
         begun.wait()
         while not done.is_set():
             with _RecordFunctionFast("outer"), _RecordFunctionFast("inner"):
                 torch.neg(ONES)
+            rounds += 1
+        return rounds
 
     with ThreadPoolExecutor(2) as pool:
         for _ in range(10):
@@ -82,7 +85,7 @@ def test_starts_and_stops_beside_threads_that_run_fast_ranges():
                 with profile():
                     done.wait(0.002)
             done.set()
-            assert [thread.exception() for thread in threads] == [None, None]
+            assert sum(thread.result() for thread in threads) > 0
 
 
 @pytest.mark.parametrize("memory", [False, True], ids=["plain", "memory"])
