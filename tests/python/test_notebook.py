@@ -10,7 +10,8 @@ import pytest
 from jupyter_client.manager import KernelManager
 
 import viewer_traces
-from test_serve import Client, eventually
+from armed import until
+from test_serve import Client
 
 PATIENCE_S = 600
 NAME = "<b id=injected>"
@@ -76,7 +77,7 @@ def test_a_cell_is_profiled_and_shown_until_the_kernel_dies(kernel, tmp_path):
     addresses = [framed(kernel(f"{name}.show()"), "src") for name in ("first", "second")]
     assert addresses[1].endswith("#run=profile+2")
     client = Client(addresses[0])
-    eventually(lambda: len(client("runs")["runs"]) == 2)
+    until(lambda: len(client("runs")["runs"]) == 2)
     rows = client("table", table="ops", by="shape", run="profile 1", search="aten::mm")["rows"]
     assert [row["shape"] for row in rows] == ["[[8,8],[8,8]]"]
     assert client("table", table="ops", run="profile 2", search="relu")["total"] == 1
@@ -87,4 +88,4 @@ def test_a_cell_is_profiled_and_shown_until_the_kernel_dies(kernel, tmp_path):
             return probe.connect_ex(("127.0.0.1", client.address.port)) != 0
 
     kernel.stop()
-    eventually(is_gone)
+    until(is_gone)

@@ -11,13 +11,14 @@ import signal
 import socket
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlencode, urlsplit
 
 import pytest
+
+from armed import until
 
 TOKEN = "0123456789abcdef"
 HTML = "</script><img src=x onerror=alert(1)><!--"
@@ -60,14 +61,6 @@ def serving(praxino, path, *words, **environment):
         status = process.wait(600)
         process.stdout.close()
     assert status == 0
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 300
-    while not (result := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
-    return result
 
 
 @pytest.fixture(scope="module")
@@ -264,7 +257,7 @@ def test_the_first_trace_is_read_unasked_and_may_have_lightnings_modules(
 ):
     write_trace("logs/a/w.3.pt.trace.json", [("[pl][module]Net: net", 0, 5)])
     with serving(praxino, logs) as get:
-        eventually(lambda: get.traces()["a", "w", 3]["state"] == "ready")
+        until(lambda: get.traces()["a", "w", 3]["state"] == "ready")
         assert [it["state"] for it in get.traces().values()].count("idle") == 3
         assert [get("worker", worker=it)["has"]["modules"] for it in "wx"] == [True, False]
 
@@ -275,16 +268,16 @@ def test_traces_appear_change_and_go(praxino, tmp_path, write_trace):
         assert not before["runs"]
         assert "No such file" in before["notes"][0]["text"]
         path = write_trace("logs/t.json", [("old", 0, 1)])
-        eventually(get.traces)
+        until(get.traces)
         assert get("runs")["revision"] > before["revision"]
         assert get("table", table="ops")["rows"][0]["name"] == "old"
         assert get.traces()[".", "t", 1]["state"] == "ready"
 
         write_trace("next.json", [("new", 0, 1)]).rename(path)
-        eventually(lambda: get.traces()[".", "t", 1]["state"] == "idle")
+        until(lambda: get.traces()[".", "t", 1]["state"] == "idle")
         assert get("table", table="ops")["rows"][0]["name"] == "new"
         path.unlink()
-        eventually(lambda: not get.traces())
+        until(lambda: not get.traces())
 
 
 def test_a_broken_file_shows_its_cause_and_a_repair_its_kind(praxino, tmp_path, write_trace):

@@ -4,7 +4,7 @@ import pytest
 
 import viewer_page
 import viewer_traces
-from test_serve import eventually
+from armed import until
 from viewer_page import color_at, event_facts, point_at, watched, window_of
 
 window, view = viewer_page.window, viewer_page.view
@@ -152,7 +152,7 @@ def test_cards_and_the_timeline_recover_from_a_network_cut(viewer):
     while_cut("**/api/timeline?*", lambda: viewer.open(view="trace", **WHOLE))
     canvas = viewer.frame.locator(".tracks canvas")
     # A request that failed just before the cut ended is made again only at the next poll.
-    eventually(lambda: color_at(canvas, point_at(viewer, "thread 100", 0, 15_100))[3] == 255)
+    until(lambda: color_at(canvas, point_at(viewer, "thread 100", 0, 15_100))[3] == 255)
 
 
 def test_kernels_can_be_told_apart_and_their_launches_fit_the_screen(viewer):
